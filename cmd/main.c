@@ -1,0 +1,98 @@
+/* Picks the command, and turns its error into one message and an exit status. */
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cmd/command.h"
+#include "model/error.h"
+
+typedef struct {
+    const char *name;
+    Status (*run)(char **argv, GError **error);
+    const char *summary;
+} Command;
+
+/* The first is the default. */
+static const Command commands[] = {
+    {NULL, NULL, NULL},
+};
+
+static const char usage[] =
+    "looplag shows how long work waits on a process's event loops, and for each stall the line that\n"
+    "blocked and why. The process is not restarted, changed or stopped.\n"
+    "\n"
+    "Usage: looplag [COMMAND] [OPTION...] TARGET\n"
+    "\n"
+    "TARGET is PID..., -p PID[,PID], --cgroup PATH, or -- PROGRAM [ARG...]\n"
+    "\n"
+    "Commands:\n";
+
+static const char examples[] =
+    "\n"
+    "Examples:\n"
+    "  sudo looplag 4242\n"
+    "  sudo looplag record 4242 -d 30s -o slow.jsonl\n"
+    "  looplag report slow.jsonl --format html -o slow.html\n"
+    "  sudo looplag gate --p99 10ms --max 50ms --load ./smoke.sh -- npm start\n"
+    "\n"
+    "'looplag COMMAND --help' lists a command's options; 'man looplag' has the rest.\n";
+
+static void print_help(void)
+{
+    fputs(usage, stdout);
+    for (const Command *command = commands; command->name; command++)
+        printf("  %-8s %s\n", command->name, command->summary);
+    fputs(examples, stdout);
+}
+
+static Status dispatch(char **argv, GError **error)
+{
+    const char *word = argv[1] ? argv[1] : "";
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, word)) {
+        print_help();
+        return STATUS_DONE;
+    }
+    if (strcmp(word, "--version") == 0) {
+        puts("looplag " LOOPLAG_VERSION);
+        return STATUS_DONE;
+    }
+    for (const Command *command = commands; command->name; command++)
+        if (strcmp(word, command->name) == 0) {
+            g_autofree char *name = g_strconcat("looplag ", word, NULL);
+            g_set_prgname(name);
+            return command->run(argv + 1, error);
+        }
+    return commands[0].run(argv, error);
+}
+
+static Status status_of(const GError *error)
+{
+    if (g_error_matches(error, LOOPLAG_ERROR, LOOPLAG_ERROR_NO_VERDICT))
+        return STATUS_NO_VERDICT;
+    if (g_error_matches(error, LOOPLAG_ERROR, LOOPLAG_ERROR_COMMAND))
+        return STATUS_COMMAND_FAILED;
+    return STATUS_CANNOT;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 1)
+        return STATUS_CANNOT;
+    /* Numbers keep their decimal point in every locale, since programs read them. */
+    setlocale(LC_CTYPE, "");
+    /* A closed pipe is an error that a command reports, after it has cleaned up. */
+    signal(SIGPIPE, SIG_IGN);
+
+    g_autoptr(GError) error = NULL;
+    Status status = dispatch(argv, &error);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        fail(&error, LOOPLAG_ERROR_ENVIRONMENT, "cannot write to standard output: %s. Check where it leads.",
+             g_strerror(errno));
+    if (!error)
+        return (int)status;
+    fprintf(stderr, "looplag: %s%s\n", error->message,
+            error->domain == G_OPTION_ERROR ? ". See 'looplag COMMAND --help'." : "");
+    return (int)status_of(error);
+}

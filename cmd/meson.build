@@ -1,0 +1,7 @@
+looplag = executable('looplag',
+  'main.c',
+  dependencies: [
+    model_dep,
+  ],
+  install: true,
+)

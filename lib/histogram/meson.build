@@ -1,0 +1,1 @@
+histogram_dep = declare_dependency(include_directories: includes)

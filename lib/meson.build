@@ -1,0 +1,3 @@
+# In dependency order. Each folder declares one dependency object, NAME_dep.
+subdir('histogram')
+subdir('model')

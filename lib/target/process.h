@@ -1,0 +1,47 @@
+/* One process, held by descriptor, so that a reused PID is never mistaken for it. Nothing here writes to,
+ * signals or stops it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Process Process;
+
+/* `pid` is in our PID namespace. The error tells no such process, a thread's id and no privilege apart. */
+Process *process_open(int32_t pid, GError **error);
+void process_free(Process *process);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)
+
+int32_t process_pid(const Process *process);
+/* The process keeps the descriptor. It becomes readable when the process exits. */
+int process_pidfd(const Process *process);
+int32_t process_parent_pid(const Process *process);
+/* The base name of the program, and of the script that an interpreter was given ("" if none). Printable.
+ * No other argument is ever kept. */
+char *process_program(const Process *process);
+char *process_script(const Process *process);
+
+typedef struct {
+    uint64_t cpu_ns;
+    uint64_t rss_bytes;
+    uint32_t threads;
+} ProcessUsage;
+
+/* Cheap enough to call every second on hundreds of processes. False once the process is gone. */
+bool process_usage(const Process *process, ProcessUsage *usage);
+
+/* Reads as much of the range as is mapped, from its start, and returns how many bytes that was. */
+size_t process_read(const Process *process, uint64_t address, void *buffer, size_t size);
+
+/* Opens a regular file for reading, by its path inside the process's root. No link leads out of that
+ * root, and a FIFO or a device is refused without being opened. Returns a descriptor, or -1. */
+int process_open_file(const Process *process, const char *path);
+/* The same file's content; NULL if it cannot be read or is larger than `max_bytes`. */
+GBytes *process_read_file(const Process *process, const char *path, size_t max_bytes);
+
+bool process_has_epoll(const Process *process);
+
+/* The int32_t ids of the processes in a cgroup (v1 or v2) and those below it. `path` is absolute, or as
+ * /proc/PID/cgroup gives it. */
+GArray *cgroup_pids(const char *path, GError **error);

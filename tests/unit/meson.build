@@ -1,0 +1,14 @@
+# NAME: [dependencies], for tests/unit/test_NAME.c
+unit_tests = {
+  'model': [model_dep],
+}
+
+foreach name, dependencies : unit_tests
+  test(name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: dependencies),
+    protocol: 'tap',
+    suite: 'unit',
+    env: {'G_TEST_SRCDIR': meson.current_source_dir()},
+    timeout: 120,
+  )
+endforeach
