@@ -1,3 +1,6 @@
 # In dependency order. Each folder declares one dependency object, NAME_dep.
 subdir('histogram')
 subdir('model')
+subdir('recording')
+subdir('summary')
+subdir('report')

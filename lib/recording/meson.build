@@ -1,0 +1,1 @@
+recording_dep = declare_dependency(dependencies: [model_dep])

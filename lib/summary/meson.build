@@ -1,0 +1,1 @@
+summary_dep = declare_dependency(dependencies: [model_dep])
