@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "target/proc_text.h"
+
 typedef struct Process Process;
 
 /* `pid` is in our PID namespace. The error tells no such process, a thread's id and no privilege apart. */
@@ -35,10 +37,25 @@ bool process_usage(const Process *process, ProcessUsage *usage);
 size_t process_read(const Process *process, uint64_t address, void *buffer, size_t size);
 
 /* Opens a regular file for reading, by its path inside the process's root. No link leads out of that
- * root, and a FIFO or a device is refused without being opened. Returns a descriptor, or -1. */
+ * root, and a FIFO or a device is refused without being opened. A relative path starts at its working
+ * directory. Returns a descriptor, or -1. */
 int process_open_file(const Process *process, const char *path);
 /* The same file's content; NULL if it cannot be read or is larger than `max_bytes`. */
 GBytes *process_read_file(const Process *process, const char *path, size_t max_bytes);
+
+/* The file behind one of its mappings, even if it was deleted or renamed. Returns a descriptor, or -1. */
+int process_open_mapped(const Process *process, const MapsLine *mapping);
+/* A path as /proc shows it to us, as the process itself would spell it: they differ under chroot. */
+char *process_inner_path(const Process *process, const char *path);
+
+/* The descriptor of /proc/PID, which the process keeps. */
+int process_directory(const Process *process);
+/* The file /proc/PID/`name`, or the target of that link; NULL if it cannot be read. */
+GString *process_read_proc(const Process *process, const char *name);
+char *process_read_link(const Process *process, const char *name);
+/* Its id in its own PID namespace; -1 once it is gone. */
+int32_t process_inner_pid(const Process *process);
+bool process_has_exited(const Process *process);
 
 bool process_has_epoll(const Process *process);
 

@@ -1,0 +1,5 @@
+#include "stack/script.h"
+
+const ScriptRuntime *const script_runtimes[] = {
+    NULL,
+};
