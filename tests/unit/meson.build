@@ -1,6 +1,7 @@
 # NAME: [dependencies], for tests/unit/test_NAME.c
 unit_tests = {
   'model': [model_dep],
+  'sourcemap': [sourcemap_dep],
 }
 
 foreach name, dependencies : unit_tests
