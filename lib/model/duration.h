@@ -24,3 +24,9 @@ static inline double ns_to_ms(uint64_t duration_ns)
 {
     return (double)duration_ns / (double)NS_PER_MS;
 }
+
+/* From 0 to 1; 0 where the whole is. */
+static inline double share_of(uint64_t part_ns, uint64_t whole_ns)
+{
+    return whole_ns ? (double)MIN(part_ns, whole_ns) / (double)whole_ns : 0;
+}

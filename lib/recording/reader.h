@@ -11,6 +11,9 @@ RecordingReader *recording_reader_open(const char *path, GError **error);
 void recording_reader_free(RecordingReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordingReader, recording_reader_free)
 
+/* Whether a file begins as a recording does, in whatever version of the format. */
+bool recording_is_at(const char *path);
+
 /* The payload of the first event, known from the start. */
 const Run *recording_reader_run(const RecordingReader *reader);
 
