@@ -12,7 +12,7 @@ typedef struct CallNode {
 } CallNode;
 
 typedef enum {
-    CALL_TREE_BY_FUNCTION, /* a node's frame is that of its heaviest stack */
+    CALL_TREE_BY_FUNCTION, /* a node's frame is that of its first stack */
     CALL_TREE_BY_LINE,
 } CallTreeGrouping;
 

@@ -1,1 +1,7 @@
-summary_dep = declare_dependency(dependencies: [model_dep])
+summary_lib = static_library('summary',
+  'advice.c', 'call_tree.c', 'chart.c', 'culprits.c', 'figures.c', 'profile_sum.c', 'query.c', 'seen.c',
+  'stall_store.c', 'summary.c', 'verdict.c', 'window.c',
+  include_directories: includes,
+  dependencies: [model_dep],
+)
+summary_dep = declare_dependency(link_with: summary_lib, dependencies: [model_dep])

@@ -43,6 +43,8 @@ typedef struct {
     bool excused; /* by SummaryOptions.excuse_stall */
 } SeenStall;
 
+/* Copies `fields`, taking its own references. */
+SeenStall *seen_stall_new(const SeenStall *fields);
 SeenStall *seen_stall_ref(const SeenStall *seen);
 void seen_stall_unref(gpointer seen);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SeenStall, seen_stall_unref)
@@ -60,3 +62,5 @@ typedef struct {
 
 /* "node server.js", or "redis-server". */
 char *loop_label(const Loop *loop);
+Loop *loop_ref(const Loop *loop);
+void loop_unref(const Loop *loop);

@@ -74,7 +74,7 @@ const GPtrArray *summary_processes(const Summary *summary); /* of SeenProcess * 
 const GPtrArray *summary_notices(const Summary *summary);   /* of Notice * */
 
 /* Without `live`, every window is WINDOW_ALL. In that window, observed_ns and the time above any delay only
- * grow, as counters must. */
+ * grow, to within a bucket's rounding. */
 Figures *summary_figures(const Summary *summary, const SeenLoop *loop, Window window);
 /* The whole run's stalls, ongoing ones included. */
 StallTally summary_tally(const Summary *summary, const SeenLoop *loop);
