@@ -16,6 +16,7 @@ typedef struct {
 
 /* The first is the default. */
 static const Command commands[] = {
+    {"report", command_report, "Report on recordings, as text, JSON, HTML or a profile"},
     {NULL, NULL, NULL},
 };
 

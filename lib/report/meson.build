@@ -1,1 +1,6 @@
-report_dep = declare_dependency(dependencies: [model_dep])
+report_lib = static_library('report',
+  'json.c', 'report.c', 'text.c',
+  include_directories: includes,
+  dependencies: [summary_dep],
+)
+report_dep = declare_dependency(link_with: report_lib, dependencies: [summary_dep])
