@@ -228,12 +228,16 @@ static SeenStall *see_stall(Summary *summary, TrackedLoop *tracked, const Stall 
     const SummaryOptions *options = &summary->options;
     bool excused = !stall->ongoing && !stall->startup && options->excuse_stall &&
                    options->excuse_stall(stall, options->context);
-    if (excused && !tracked->excused)
+    uint64_t end_ns = stall->start_ns + stall->duration_ns;
+    /* The interval in which a warm-up ends is kept, but not the stalls of its first part. */
+    bool is_cold =
+        options->warmup_ns > 0 && !stall->ongoing && !stall->startup &&
+        (!is_warm(summary, tracked->seen.loop, end_ns) || summary_time(summary, end_ns) <= options->from_ns);
+    if ((excused || is_cold) && !tracked->excused)
         tracked->excused = g_ptr_array_new_with_free_func(stall_unref);
-    if (excused)
+    if (excused || is_cold)
         g_ptr_array_add(tracked->excused, stall_ref(stall));
 
-    uint64_t end_ns = stall->start_ns + stall->duration_ns;
     if (!is_in_range(summary, stall->start_ns, end_ns) ||
         (options->causes && !(options->causes & 1U << stall->cause)) ||
         (!stall->startup && !is_warm(summary, tracked->seen.loop, end_ns)))
@@ -272,13 +276,16 @@ static void add_stall(Summary *summary, const Stall *stall)
         count_stall(summary, tracked, seen);
 }
 
-static void remove_excused_turns(GPtrArray *excused, const Interval *interval, Slice *slice)
+static void remove_excused_turns(TrackedLoop *tracked, const Interval *interval, Slice *slice)
 {
+    GPtrArray *excused = tracked->excused;
     guint done = 0;
     for (; excused && done < excused->len; done++) {
         const Stall *stall = excused->pdata[done];
         if (stall->start_ns + stall->duration_ns > interval->end_ns)
             break;
+        if (stall->start_ns < interval->start_ns)
+            window_sum_drop_tail(&tracked->all);
         if (stall->start_ns < interval->start_ns && slice->carried.wall_ns > 0)
             slice->carried = (TurnLength){0};
         else
@@ -314,7 +321,7 @@ static void add_loop_interval(Summary *summary, const Interval *interval, const 
     tracked->seen.ended = entry->ended;
     summary->ended_loops += entry->ended;
     slice_set(&summary->slice, entry, before);
-    remove_excused_turns(tracked->excused, interval, &summary->slice);
+    remove_excused_turns(tracked, interval, &summary->slice);
     if (!is_kept || !is_warm(summary, tracked->seen.loop, interval->end_ns)) {
         window_sum_follow(&tracked->all, &summary->slice);
         return;
@@ -431,8 +438,26 @@ static void add_notice(Summary *summary, const Event *event)
     }
 }
 
+/* A run may end at any moment, so also in the middle of a stall that would have been excused. */
+static void excuse_ongoing(G_GNUC_UNUSED gpointer id, gpointer loop, gpointer data)
+{
+    Summary *summary = data;
+    TrackedLoop *tracked = loop;
+    const SeenStall *ongoing = tracked->seen.ongoing;
+    if (!ongoing || ongoing->stall->duration_ns >= SUMMARY_EXCUSED_ONGOING_NS ||
+        !summary->options.excuse_stall(ongoing->stall, summary->options.context))
+        return;
+    g_autoptr(SeenStall) excused = seen_stall_new(ongoing);
+    excused->excused = true;
+    count_stall(summary, tracked, excused);
+    set_ongoing(tracked, NULL);
+    window_sum_drop_tail(&tracked->all);
+}
+
 static void add_end(Summary *summary, const End *end)
 {
+    if (summary->options.excuse_stall)
+        g_hash_table_foreach(summary->loops_by_id, excuse_ongoing, summary);
     summary->ended_runs += !summary->run_has_ended;
     summary->run_has_ended = true;
     summary->overview.unfinished = summary->ended_runs < summary->overview.runs;

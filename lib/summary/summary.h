@@ -17,7 +17,8 @@
 #define SUMMARY_STACKS 50000 /* in a profile; the time of further ones goes to "(other stacks)" */
 #define SUMMARY_TIMELINE_POINTS 720
 #define SUMMARY_RECENT_POINTS 300
-#define SUMMARY_ENDED_LOOPS 256 /* when `live` */
+#define SUMMARY_EXCUSED_ONGOING_NS UINT64_C(1000000000) /* an older stall at the END may be a hang */
+#define SUMMARY_ENDED_LOOPS 256                         /* when `live` */
 
 /* The zero value keeps everything. */
 typedef struct {

@@ -53,6 +53,12 @@ void window_sum_follow(WindowSum *sum, const Slice *slice)
     sum->in_tail = sum->in_tail && slice->spanned;
 }
 
+void window_sum_drop_tail(WindowSum *sum)
+{
+    if (sum->in_tail)
+        sum->tail = sum->tail_age = (TurnLength){0};
+}
+
 /* The window held a turn of `length_ns` between two of its ages. */
 static void add_share(looplag_histogram *delay, uint64_t length_ns, uint64_t from_age_ns, uint64_t to_age_ns)
 {

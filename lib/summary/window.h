@@ -20,6 +20,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WindowSum, window_sum_clear)
 void window_sum_add(WindowSum *sum, const Slice *slice);
 /* For a slice after the window: work that arrived inside it waits until the last turn ends. */
 void window_sum_follow(WindowSum *sum, const Slice *slice);
+/* Leaves out the turn that was in progress at the window's end, if it still was in the latest slice. */
+void window_sum_drop_tail(WindowSum *sum);
 void window_sum_merge_into(const WindowSum *sum, Figures *figures);
 
 /* The slices of one loop that the rolling windows need. Times are summary time. */
