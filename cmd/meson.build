@@ -1,4 +1,6 @@
 looplag = executable('looplag',
+  'diff.c',
+  'gate_rules.c',
   'invoker.c',
   'load.c',
   'main.c',

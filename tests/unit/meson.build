@@ -1,5 +1,6 @@
 # NAME: [dependencies], for tests/unit/test_NAME.c
 unit_tests = {
+  'budget': [summary_dep],
   'model': [model_dep],
   'sourcemap': [sourcemap_dep],
 }
