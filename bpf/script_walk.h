@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "bpf/cpython_walk.h"
 #include "bpf/script.h"
 
 WALK_FUNCTION int script_walk(const struct script_config *config, const struct registers *registers,
@@ -15,5 +16,7 @@ WALK_FUNCTION int script_walk(const struct script_config *config, const struct r
     if (!config || !registers || !trace)
         return 0;
     trace->size = 0;
+    if (config->runtime == SCRIPT_CPYTHON)
+        trace->size = (unsigned)cpython_walk((const void *)config->bytes, registers, (void *)trace->bytes);
     return 0;
 }

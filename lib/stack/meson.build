@@ -4,7 +4,8 @@ script_dep = declare_dependency(link_with: script_lib, dependencies: target_dep)
 subdir('sourcemap')
 
 # Each runtime's folder builds on script_dep, and its dependency object is added to this list.
-runtime_deps = []
+subdir('cpython')
+runtime_deps = [cpython_dep]
 
 stack_lib = static_library('stack',
   'runtimes.c',

@@ -1,0 +1,144 @@
+/* The value stack holds the callable, but also those of enclosing and of finished calls, and its depth is
+ * kept in a register. The bytecode holds the name that was called, but not what that name meant. */
+#include "stack/cpython/builtin.h"
+
+#include <string.h>
+
+enum {
+    CODE_NAMES_OFFSET = 32,
+    FUNCTION_DEFINITION_OFFSET = 16,
+    FUNCTION_SELF_OFFSET = 24,
+    FUNCTION_MODULE_OFFSET = 32,
+    DESCRIPTOR_TYPE_OFFSET = 16,
+    DESCRIPTOR_DEFINITION_OFFSET = 40,
+};
+
+typedef struct {
+    uint8_t opcode, argument;
+} Instruction;
+
+static Instruction instruction_at(const Heap *heap, uint64_t code, int64_t offset)
+{
+    Instruction instruction;
+    uint64_t address = code + heap->layout.offset.code_instructions + (uint64_t)offset;
+    return memory_read(heap->memory, address, &instruction, sizeof instruction) ? instruction
+                                                                                : (Instruction){0};
+}
+
+static bool ends_before(const Location *a, const Location *b)
+{
+    return a->end_line != b->end_line ? a->end_line < b->end_line : a->end_column < b->end_column;
+}
+
+/* The instruction that loads the callee, or -1. In `a.b(c)` that is `a.b`: the longest expression that starts
+ * where the call does. Its inline cache and a pushed NULL follow it under the same location. */
+static int64_t find_callee(LocationReader reader, int instruction)
+{
+    Location call, location, callee = {.start = -1, .end = -1};
+    if (!locations_find(reader, instruction, &call) || call.column < 0)
+        return -1;
+    while (locations_next(&reader, &location) && location.end <= call.start) {
+        if (location.line != call.line || location.column != call.column || !ends_before(&location, &call) ||
+            ends_before(&location, &callee))
+            continue;
+        if (location.start == callee.end && !ends_before(&callee, &location))
+            callee.end = location.end;
+        else
+            callee = location;
+    }
+    return callee.start;
+}
+
+static uint32_t argument_at(const Heap *heap, uint64_t code, int64_t offset)
+{
+    Instruction first = instruction_at(heap, code, offset);
+    if (first.opcode != heap->layout.extended_arg)
+        return first.argument;
+    return (uint32_t)first.argument << 8 | instruction_at(heap, code, offset + 2).argument;
+}
+
+static char *name_at(const Heap *heap, uint64_t code, uint32_t index)
+{
+    uint64_t names = memory_u64(heap->memory, code + CODE_NAMES_OFFSET);
+    if (index >= memory_u64(heap->memory, names + OBJECT_LENGTH_OFFSET))
+        return NULL;
+    return object_str(heap, memory_u64(heap->memory, names + heap->layout.tuple_items + index * 8), NULL);
+}
+
+/* Without the private module that implements it: "_socket.socket" is "socket", and "_hashlib" "hashlib". */
+static char *qualify(const char *scope, const char *name)
+{
+    if (!scope || strcmp(scope, "builtins") == 0)
+        return g_strdup(name);
+    if (strcmp(scope, "posix") == 0)
+        scope = "os";
+    else if (*scope == '_')
+        scope = strchr(scope, '.') ? strchr(scope, '.') + 1 : scope + 1;
+    return g_strconcat(scope, ".", name, NULL);
+}
+
+static uint64_t field(const Heap *heap, uint64_t object, unsigned offset)
+{
+    return memory_u64(heap->memory, object + offset);
+}
+
+static char *function_scope(const Heap *heap, uint64_t function)
+{
+    uint64_t module = field(heap, function, FUNCTION_MODULE_OFFSET);
+    uint64_t self = field(heap, function, FUNCTION_SELF_OFFSET);
+    char *scope = module ? object_str(heap, module, NULL) : object_type_name(heap, self);
+    if (module || g_strcmp0(scope, "type") != 0)
+        return scope;
+    g_free(scope);
+    return type_name(heap, self);
+}
+
+/* NULL unless `object` is a function, a method or a type written in C. */
+static char *callable_name(const Heap *heap, uint64_t object)
+{
+    g_autofree char *type = object_type_name(heap, object), *scope = NULL;
+    uint64_t definition;
+    if (g_strcmp0(type, "builtin_function_or_method") == 0 || g_strcmp0(type, "builtin_method") == 0) {
+        definition = field(heap, object, FUNCTION_DEFINITION_OFFSET);
+        scope = function_scope(heap, object);
+    } else if (g_strcmp0(type, "method_descriptor") == 0) {
+        definition = field(heap, object, DESCRIPTOR_DEFINITION_OFFSET);
+        scope = type_name(heap, field(heap, object, DESCRIPTOR_TYPE_OFFSET));
+    } else {
+        return g_strcmp0(type, "type") == 0 ? type_name(heap, object) : NULL;
+    }
+    g_autofree char *name = object_c_string(heap, field(heap, definition, 0));
+    return name ? qualify(scope, name) : NULL;
+}
+
+char *builtin_called(const Heap *heap, CodeCache *codes, const struct cpython_trace *trace)
+{
+    const struct cpython_frame *frame = &trace->frames[0];
+    LocationReader reader;
+    char opcode = (char)instruction_at(heap, frame->code, frame->instruction).opcode;
+    if (!opcode || !strchr(heap->layout.call_opcodes, opcode) || !code_locations(codes, frame, &reader))
+        return NULL;
+    int64_t callee = find_callee(reader, frame->instruction);
+    if (callee < 0)
+        return NULL;
+
+    /* Some loads keep a flag in the lowest bit. */
+    uint32_t argument = argument_at(heap, frame->code, callee);
+    g_autofree char *plain = name_at(heap, frame->code, argument);
+    g_autofree char *flagged = name_at(heap, frame->code, argument >> 1);
+    g_autofree char *found = NULL;
+    uint32_t depth = memory_u32(heap->memory, frame->code + heap->layout.code_stack_size);
+    for (uint32_t i = 0; i < MIN(depth, CPYTHON_OPERANDS); i++) {
+        g_autofree char *name = callable_name(heap, trace->operands[i] & ~CPYTHON_TAG_BITS);
+        if (!name)
+            continue;
+        const char *last_part = strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
+        if (g_strcmp0(last_part, plain) != 0 && g_strcmp0(last_part, flagged) != 0)
+            continue;
+        if (found && strcmp(found, name) != 0)
+            return NULL;
+        if (!found)
+            found = g_steal_pointer(&name);
+    }
+    return g_steal_pointer(&found);
+}
