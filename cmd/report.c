@@ -12,7 +12,7 @@
 typedef struct {
     char *format, *output, *from, *to;
     char **pids, **causes, **files;
-    gboolean force;
+    gboolean force, stalls_only;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -41,6 +41,8 @@ static bool parse_arguments(char **argv, Arguments *arguments, GError **error)
         {"pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &arguments->pids, "Only these processes", "PID,..."},
         {"cause", 0, 0, G_OPTION_ARG_STRING_ARRAY, &arguments->causes, "Only stalls with these causes",
          "CAUSE,..."},
+        {"stalls-only", 0, 0, G_OPTION_ARG_NONE, &arguments->stalls_only,
+         "Export stall time even if all busy time was sampled", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->files, NULL, "RECORDING..."},
         G_OPTION_ENTRY_NULL,
     };
@@ -152,6 +154,8 @@ static bool run_report(char **argv, GError **error)
     if (!parse_arguments(argv, &arguments, error) || !parse_pids(arguments.pids, pids, error) ||
         !parse_causes(arguments.causes, &options.causes, error) || !parse_range(&arguments, &options, error))
         return false;
+    if (arguments.stalls_only && !options.causes)
+        options.causes = (1U << CAUSE_COUNT) - 1;
     const ReportFormat *format = choose_format(&arguments, error);
     g_autoptr(Output) output =
         format ? output_open(arguments.output, arguments.force ? OUTPUT_REPLACE : OUTPUT_REPORT, error)

@@ -423,7 +423,7 @@ static void add_interval(Summary *summary, const Interval *interval)
 static void add_profile(Summary *summary, const BusyProfile *busy)
 {
     const TrackedLoop *tracked = find_loop(summary, busy->loop_id);
-    if (tracked && is_in_range(summary, busy->start_ns, busy->end_ns) &&
+    if (tracked && !summary->options.causes && is_in_range(summary, busy->start_ns, busy->end_ns) &&
         is_warm(summary, tracked->seen.loop, busy->end_ns))
         profile_sum_add(summary->totals.busy_profile, busy->profile);
 }

@@ -89,7 +89,7 @@ GPtrArray *summary_startups(const Summary *summary);
 GPtrArray *summary_culprits(const Summary *summary, Window window);
 /* Of WeightedStack, heaviest first, each stack once: the profiles of the same stalls, added up. */
 GArray *summary_stall_profile(const Summary *summary, Window window);
-/* The same for all busy time. Empty unless the run was profiled. */
+/* The same for all busy time. Empty unless the run was profiled, or if `causes` selects stalls. */
 GArray *summary_busy_profile(const Summary *summary);
 
 /* Of Point, all loops merged, over the whole range. Time in which nothing was observed has no point. */
