@@ -4,10 +4,16 @@
 
 #include "model/error.h"
 #include "model/text.h"
+#include "report/exports.h"
 
 static const ReportFormat formats[] = {
     {"text", {".txt"}, false, report_text},
     {"json", {".json"}, false, report_json},
+    {"html", {".html", ".htm"}, false, report_html},
+    {"folded", {".folded", ".collapsed"}, false, report_folded},
+    {"pprof", {".pprof", ".pb.gz"}, true, report_pprof},
+    {"cpuprofile", {".cpuprofile"}, false, report_cpuprofile},
+    {"trace", {".trace", ".trace.json"}, false, report_trace},
 };
 
 char *report_format_names(void)
