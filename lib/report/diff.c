@@ -56,7 +56,7 @@ static void append_culprits(GString *text, const Comparison *comparison, const c
         const CulpritChange *row = &g_array_index(rows, CulpritChange, i);
         const Culprit *culprit = row->after.heaviest ? row->after.heaviest : row->before.heaviest;
         g_autofree char *label = culprit_label_within(culprit, root);
-        g_string_append_printf(text, "  %-11s  %s\n  %-11s    %s: ", change_names[row->change], label, "",
+        g_string_append_printf(text, "  %-12s  %s\n  %-12s    %s: ", change_names[row->change], label, "",
                                cause_phrase(culprit->cause));
         append_stalls(text, &row->before, comparison->old_length_ns);
         g_string_append(text, ", then ");

@@ -12,6 +12,7 @@
 #define PLAIN_HANG_NS NS_PER_S
 #define LOWEST_THRESHOLD_NS NS_PER_MS
 #define GROUP "budget"
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 Rules *rules_new(void)
@@ -199,7 +200,7 @@ static char *read_text(const char *path, GError **error)
  * does not tell on which line a key stood. So it is given one line at a time. */
 static bool read_line(Rules *rules, char *line, GError **error)
 {
-    g_strdelimit(line, "\t\r", ' ');
+    g_strdelimit(line, "\t", ' ');
     char *comment = strstr(line, " #");
     if (comment)
         *comment = '\0';
@@ -227,8 +228,12 @@ bool rules_read_file(Rules *rules, const char *path, GError **error)
         g_prefix_error(error, "cannot read the budget file %s: ", shown);
         return false;
     }
-    g_auto(GStrv) lines =
-        g_strsplit(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0), "\n", -1);
+    /* Text pasted from a web page has no-break spaces. */
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, BYTE_ORDER_MARK, "", 0);
+    g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
+    g_string_replace(plain, "\r\n", "\n", 0);
+    g_auto(GStrv) lines = g_strsplit_set(plain->str, "\r\n", -1);
     for (guint i = 0; lines[i]; i++)
         if (!read_line(rules, lines[i], error)) {
             g_prefix_error(error, "%s, line %u: ", shown, i + 1);

@@ -7,13 +7,13 @@
 
 #define LEAST_SHIFT_NS NS_PER_MS
 #define LEAST_RATIO 1.5
-#define LEAST_DEVIATIONS 3
+#define LEAST_DEVIATIONS 3.5
 /* In thresholds. Turns near the threshold are stalls in one run and not in the next. */
 #define TELLING_ALONE 5
 #define TELLING_WHEN_REPEATED 1.5
 #define LEAST_REPEATS 4
 
-const char *const change_names[] = {"new", "worse", "better", "gone", "no change", "cannot tell"};
+const char *const change_names[] = {"new", "worse", "better", "gone", "within noise", "cannot tell"};
 
 static void count_change(Comparison *comparison, Change change)
 {
@@ -100,8 +100,7 @@ static GArray *group_by_function(const GPtrArray *culprits, bool wall)
     for (guint i = 0; i < culprits->len; i++) {
         const Culprit *culprit = culprits->pdata[i];
         const StallTally *tally = &culprit->tally;
-        if (culprit->excused || (wall ? tally->count : tally->own_count) == 0 ||
-            (!wall && cause_is_machine(culprit->cause) && !culprit->frame))
+        if (culprit->excused || (wall ? tally->count : tally->own_count) == 0)
             continue;
         char *key = function_key(culprit, false);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
@@ -149,7 +148,8 @@ static bool is_telling(const FunctionStalls *function, uint64_t threshold_ns)
 static bool exceeds(const FunctionStalls *a, const FunctionStalls *b, double share, uint64_t threshold_ns)
 {
     double stalls = (double)a->count + (double)b->count;
-    bool is_longer = (double)a->mean_ns > LEAST_RATIO * (double)b->mean_ns && a->mean_ns > b->longest_ns;
+    bool is_longer = (double)a->mean_ns > LEAST_RATIO * (double)b->mean_ns &&
+                     (double)a->mean_ns > MACHINE_SLACK * (double)b->longest_ns;
     bool is_more_frequent =
         (double)a->count / share > LEAST_RATIO * (double)b->count / (1 - share) &&
         (double)a->count - stalls * share > LEAST_DEVIATIONS * sqrt(stalls * share * (1 - share));

@@ -136,9 +136,48 @@ static void add_mark(Evidence *evidence, Mark mark)
     }
 }
 
+static bool first_stack_holds_most(const Stall *stall)
+{
+    const Frame *first = stall_stack(stall) ? stack_culprit(stall_stack(stall)) : NULL;
+    uint64_t held_ns = 0;
+    for (guint i = 0; first && i < stall->profile->len; i++) {
+        const WeightedStack *entry = &g_array_index(stall->profile, WeightedStack, i);
+        const Frame *culprit = stack_culprit(entry->stack);
+        held_ns += culprit && frame_same_function(culprit, first) ? entry->weight_ns : 0;
+    }
+    return held_ns > stall_own_ns(stall) / 2;
+}
+
+/* On a crowded runner a 100 ms spin spends most of its wall time waiting for a CPU, and so has no culprit.
+ * The gate must still name, and be able to ignore, the line that spent the own time. NULL where nothing
+ * changes. */
+static Stall *explained_by_own_time(const Evidence *evidence, const Stall *stall)
+{
+    if (!cause_is_machine(stall->cause) ||
+        stall_own_ns(stall) <= summary_overview(evidence->summary)->run->threshold_ns ||
+        evidence->rules->wall)
+        return NULL;
+    Stall *copy = stall_new();
+    g_array_unref(copy->profile);
+    *copy = *stall;
+    copy->profile = g_array_ref(stall->profile);
+    copy->detail = copy->api = NULL;
+    copy->blamed = first_stack_holds_most(stall);
+    copy->cause = CAUSE_CPU;
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (!cause_is_machine(cause) && stall->time_ns[cause] > stall->time_ns[copy->cause])
+            copy->cause = cause;
+    return copy;
+}
+
 void evidence_add(const Event *event, void *data)
 {
     Evidence *evidence = data;
+    g_autoptr(Stall) explained =
+        event->kind == EVENT_STALL ? explained_by_own_time(evidence, event->stall) : NULL;
+    const Event replacement = {.kind = EVENT_STALL, .stall = explained};
+    if (explained)
+        event = &replacement;
     summary_add(event, evidence->summary);
     if (event->kind == EVENT_LOOP)
         add_loop(evidence, event);

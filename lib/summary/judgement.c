@@ -163,11 +163,11 @@ static void find_loop_gaps(GPtrArray *gaps, const Evidence *evidence)
         const Stall *stall = unended_stall(evidence, state);
         selected += !state->exemption;
         polled += !state->exemption && *state->announcement.loop->wait;
-        if (stall && stall->duration_ns > FROZEN_NS && cause_is_machine(stall->cause) &&
-            !hang_of(evidence, state))
-            add_gap(gaps, "Process %d had been %s for %s when the run ended. Run again when it can work.",
-                    state->announcement.loop->pid, cause_phrase(stall->cause),
-                    duration_text(stall->duration_ns).text);
+        if (stall && stall->duration_ns - stall_own_ns(stall) > FROZEN_NS && !hang_of(evidence, state))
+            add_gap(
+                gaps,
+                "Process %d had been kept off the CPU for %s when the run ended. Run again when it can work.",
+                state->announcement.loop->pid, duration_text(stall->duration_ns - stall_own_ns(stall)).text);
     }
     g_autoptr(Figures) figures = summary_figures(evidence->summary, NULL, WINDOW_ALL);
     if (loops->len > 0 && selected == 0 && evidence->rules->only->len > 0)

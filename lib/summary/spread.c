@@ -9,8 +9,6 @@
 #define MOST_BATCHES 16
 #define FINEST_NS (50 * NS_PER_US)
 #define STEP 1.03
-/* Nothing inside one run shows that the next runner is slower, so every turn may be this much longer. */
-#define MACHINE_SLACK 1.3
 
 struct Spread {
     GPtrArray *edges; /* of Figures *: the run up to the end of each batch */

@@ -5,6 +5,8 @@
 #include "summary/figures.h"
 
 #define SPREAD_LEAST_BATCHES 3
+/* Nothing inside one run shows that the next runner is slower, so every turn may be this much longer. */
+#define MACHINE_SLACK 1.3
 
 typedef struct Spread Spread;
 

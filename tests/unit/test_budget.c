@@ -36,7 +36,7 @@ static void test_a_file_as_people_type_it(void)
     static const char *const spellings[] = {
         "[budget]\np99=10ms\np99.9=30ms\nmax=50ms\nstalls=3\nutilization=70%\nwall=true\nwarmup=2s\nignore=a;"
         "b/*\n",
-        "\xEF\xBB\xBF[ Budgets ]\r\n\r\n  MAX = 50 MS \r\nP999\t=\t30ms\r\nP99 = 0.01s\r\nStalls = 3\r\n"
+        "\xEF\xBB\xBF[ Budgets ]\r\n\r\n  MAX = 50 MS \r\nP999\t=\t30ms\r\nP99 =\u00A00.01s\rStalls = 3\r\n"
         "Utilization = 70 %\r\nWall = Yes\r\nWarmUp = 2S\r\nIgnore = a , b/* ,",
         "# no section\n; nor this\nignore = 'a'\nignore = \"./b/*\"  # why\np99 = 1s\np99 = 10ms # the last "
         "holds\n"
