@@ -21,6 +21,15 @@ const GPtrArray *summary_notices(const Summary *summary)
     return summary->notices;
 }
 
+bool summary_has_unmeasured(const Summary *summary)
+{
+    const GPtrArray *notices = summary_notices(summary);
+    for (guint i = 0; i < notices->len; i++)
+        if (((const Notice *)notices->pdata[i])->kind == NOTICE_NOT_MEASURED)
+            return true;
+    return summary_overview(summary)->lost.loops > 0;
+}
+
 static bool is_rolling(const Summary *summary, Window window)
 {
     return summary->options.live && window != WINDOW_ALL;

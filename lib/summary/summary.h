@@ -74,6 +74,9 @@ const GPtrArray *summary_loops(const Summary *summary);     /* of SeenLoop *, in
 const GPtrArray *summary_processes(const Summary *summary); /* of SeenProcess * */
 const GPtrArray *summary_notices(const Summary *summary);   /* of Notice * */
 
+/* Whether part of the target was not measured, so that healthy loops are no verdict on it. */
+bool summary_has_unmeasured(const Summary *summary);
+
 /* Without `live`, every window is WINDOW_ALL. In that window, observed_ns and the time above any delay only
  * grow, to within a bucket's rounding. */
 Figures *summary_figures(const Summary *summary, const SeenLoop *loop, Window window);

@@ -35,15 +35,6 @@ static WorstLoop find_worst_loop(const Summary *summary)
     return worst;
 }
 
-static bool has_unmeasured(const Summary *summary)
-{
-    const GPtrArray *notices = summary_notices(summary);
-    for (guint i = 0; i < notices->len; i++)
-        if (((const Notice *)notices->pdata[i])->kind == NOTICE_NOT_MEASURED)
-            return true;
-    return summary_overview(summary)->lost.loops > 0;
-}
-
 static char *headline(Health health, const WorstLoop *worst)
 {
     if (!worst->loop)
@@ -172,7 +163,7 @@ Verdict *verdict_new(const Summary *summary)
     WorstLoop worst = find_worst_loop(summary);
     Verdict *verdict = g_new(Verdict, 1);
     verdict->health = worst.loop ? health_of_delay(worst.p99_ns) : HEALTH_UNKNOWN;
-    if (verdict->health == HEALTH_HEALTHY && has_unmeasured(summary))
+    if (verdict->health == HEALTH_HEALTHY && summary_has_unmeasured(summary))
         verdict->health = HEALTH_UNKNOWN;
     verdict->headline = headline(verdict->health, &worst);
     verdict->findings = g_ptr_array_new_with_free_func(g_free);
