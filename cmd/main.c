@@ -17,6 +17,7 @@ typedef struct {
 /* The first is the default. */
 static const Command commands[] = {
     {"report", command_report, "Report on recordings, as text, JSON, HTML or a profile"},
+    {"replay", command_replay, "Show a recording in the dashboard"},
     {"diff", command_diff, "Say what changed between two recordings"},
     {NULL, NULL, NULL},
 };

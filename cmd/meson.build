@@ -1,3 +1,5 @@
+subdir('tui')
+
 looplag = executable('looplag',
   'diff.c',
   'gate_rules.c',
@@ -5,11 +7,13 @@ looplag = executable('looplag',
   'load.c',
   'main.c',
   'output.c',
+  'replay.c',
   'report.c',
   dependencies: [
     model_dep,
     recording_dep,
     report_dep,
+    tui_dep,
   ],
   install: true,
 )

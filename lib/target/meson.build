@@ -1,6 +1,6 @@
 libelf = dependency('libelf', include_type: 'system')
 target_lib = static_library('target',
-  'address_space.c', 'cgroup.c', 'descriptor.c', 'elf_file.c', 'elf_symbols.c', 'memory.c', 'proc_text.c',
+  'address_space.c', 'cgroup.c', 'descriptor.c', 'elf_file.c', 'elf_symbols.c', 'listing.c', 'memory.c', 'proc_text.c',
   'process.c', 'process_files.c',
   include_directories: includes,
   dependencies: [model_dep, libelf],

@@ -1,0 +1,75 @@
+/* What the views show: the summary, seen through the user's choices. Each list is worked out when it is first
+ * asked for, and kept until it is out of date, so that a key press costs only the drawing. */
+#pragma once
+
+#include "summary/call_tree.h"
+#include "summary/summary.h"
+
+typedef enum {
+    ORDER_P99,
+    ORDER_MAX,
+    ORDER_BUSY,
+    ORDER_POOL,
+    ORDER_CPU,
+    ORDER_MEMORY,
+    ORDER_PID,
+    ORDER_COUNT
+} Order;
+
+typedef struct {
+    Window window;
+    uint32_t loop_key;     /* the one loop to show, or 0 for all */
+    GString *filter;       /* text that a loop or a stall must hold, in any letter case */
+    uint64_t threshold_ns; /* shorter stalls are hidden */
+    Order order;
+    bool unfolded; /* show every frame of the runtime */
+} Lens;
+
+typedef struct {
+    const SeenLoop *seen;
+    Health health;
+    uint64_t p99_ns, max_ns;
+    double utilization, cpu_cores;
+    SeenProcess process; /* in a rolling window, its totals are those of the latest second */
+} LoopRow;
+
+typedef struct Scene Scene;
+
+/* The lens stays the caller's. */
+Scene *scene_new(const Lens *lens, const Summary *summary);
+void scene_free(Scene *scene);
+
+/* One of these must follow each change. Stalls alone are taken in after a moment, so that a storm of them
+ * is not sorted anew for each frame: until then the scene is stale. */
+void scene_summary_changed(Scene *scene, const Summary *summary, bool only_stalls);
+void scene_lens_changed(Scene *scene);
+bool scene_is_stale(const Scene *scene);
+/* Begins a frame. What the calls below return holds until the next call above. */
+void scene_refresh(Scene *scene);
+
+const Summary *scene_summary(const Scene *scene);
+/* Of LoopRow: the loops in the window, whatever the filter, in the lens's order. */
+const GArray *scene_loops(Scene *scene);
+/* The loop that the headline is about: the one that has been stalled longest, else the worst. Or NULL. */
+const LoopRow *scene_worst_loop(Scene *scene);
+/* Or NULL. */
+const SeenLoop *scene_find_loop(const Scene *scene, uint32_t loop_key);
+/* `loop` may be NULL, for all. */
+const Figures *scene_figures(Scene *scene, const SeenLoop *loop);
+/* Of Point. */
+const GArray *scene_points(Scene *scene, const SeenLoop *loop);
+
+/* Of SeenStall *, the latest first. */
+const GPtrArray *scene_stalls(Scene *scene);
+/* Whether there were more stalls than are held, so that counts and sums of them are lower bounds. */
+bool scene_lacks_stalls(Scene *scene);
+/* Of Culprit *, and whether their counts are whole. */
+const GPtrArray *scene_culprits(Scene *scene);
+bool scene_culprits_are_whole(Scene *scene);
+/* That of the worst loop, whatever the filter; or NULL. `is_whole` is as above. */
+const Culprit *scene_top_culprit(Scene *scene, bool *is_whole);
+const CallNode *scene_flame(Scene *scene);
+
+bool loop_is_stalled(const SeenLoop *loop);
+bool text_matches(const char *text, const GString *filter);
+bool loop_matches(const Loop *loop, const GString *filter);
