@@ -7,9 +7,13 @@ subdir('sourcemap')
 subdir('cpython')
 runtime_deps = [cpython_dep]
 
+native_deps = [dependency('libdw', include_type: 'system'), cc.find_library('iberty'), dependency('dl')]
 stack_lib = static_library('stack',
-  'runtimes.c',
+  'merge.c', 'runtimes.c', 'stack_reader.c', 'walk.c',
+  'native/call_site.c', 'native/cfi.c', 'native/debug_info.c', 'native/expression.c', 'native/functions.c',
+  'native/kernel.c', 'native/known.c', 'native/lines.c', 'native/meaning.c', 'native/owner.c',
+  'native/site.c', 'native/unwind.c',
   include_directories: includes,
-  dependencies: [script_dep, runtime_deps],
+  dependencies: [script_dep, runtime_deps, native_deps],
 )
-stack_dep = declare_dependency(link_with: stack_lib, dependencies: [script_dep, runtime_deps])
+stack_dep = declare_dependency(link_with: stack_lib, dependencies: [script_dep, runtime_deps, native_deps])

@@ -164,6 +164,7 @@ static Module *find_or_add_module(AddressSpace *space, const MapsLine *line)
     if (line->inode)
         held->cached = elf_cache_acquire(space->cache, process_open_mapped(space->process, line));
     module->file = held->cached ? held->cached->file : line->inode ? NULL : space->cache->vdso;
+    module->is_static = module->is_main && module->file && !elf_file_section(module->file, ".interp", NULL);
     module->bias = mapping_bias(module->file, line);
     g_ptr_array_add(space->modules, held);
     return module;

@@ -19,7 +19,8 @@ typedef struct {
     ElfFile *file;    /* NULL if it could not be opened */
     uint64_t bias;    /* an address in the process, less the same in the file */
     uint64_t inode;
-    bool is_main; /* the executable */
+    bool is_main;   /* the executable */
+    bool is_static; /* and it holds the C library too */
 } Module;
 
 typedef struct {

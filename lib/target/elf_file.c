@@ -5,22 +5,26 @@
 #include "target/descriptor.h"
 
 #define MAX_SEGMENTS 64
+#define MAX_SECTIONS 4096
+#define MAX_SECTION_NAME_BYTES (1U << 20)
 
 struct ElfFile {
     int fd;
     Elf *elf;
+    Elf64_Ehdr header;
+    bool has_section_names;
     GArray *segments; /* of GElf_Phdr */
     GData *data;
 };
 
 /* Checked before libelf sees the file: an extended count can make it allocate gigabytes. */
-static bool has_plain_header(int fd)
+static bool read_plain_header(int fd, Elf64_Ehdr *header)
 {
-    Elf64_Ehdr header;
-    return descriptor_read_at(fd, 0, &header, sizeof header) &&
-           memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-           header.e_ident[EI_DATA] == ELFDATA2LSB && header.e_phnum <= MAX_SEGMENTS &&
-           (header.e_shnum > 0 || header.e_shoff == 0);
+    return descriptor_read_at(fd, 0, header, sizeof *header) &&
+           memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 && header->e_ident[EI_CLASS] == ELFCLASS64 &&
+           header->e_ident[EI_DATA] == ELFDATA2LSB && header->e_phnum <= MAX_SEGMENTS &&
+           header->e_shnum <= MAX_SECTIONS && (header->e_shnum > 0 || header->e_shoff == 0) &&
+           header->e_shstrndx != SHN_XINDEX;
 }
 
 ElfFile *elf_file_new(int fd)
@@ -31,7 +35,12 @@ ElfFile *elf_file_new(int fd)
     file->fd = fd;
     file->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
     elf_version(EV_CURRENT);
-    if (!has_plain_header(fd) || !(file->elf = elf_begin(fd, ELF_C_READ, NULL)))
+    if (!read_plain_header(fd, &file->header) || !(file->elf = elf_begin(fd, ELF_C_READ, NULL)))
+        return NULL;
+    GElf_Shdr names;
+    file->has_section_names = gelf_getshdr(elf_getscn(file->elf, file->header.e_shstrndx), &names);
+    if (file->has_section_names &&
+        (names.sh_size > MAX_SECTION_NAME_BYTES || names.sh_flags & SHF_COMPRESSED))
         return NULL;
     GElf_Phdr segment;
     for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
@@ -80,17 +89,31 @@ void elf_file_set_data(ElfFile *file, const char *key, void *data, GDestroyNotif
     g_datalist_set_data_full(&file->data, key, data, destroy);
 }
 
+uint16_t elf_file_machine(const ElfFile *file)
+{
+    return file->header.e_machine;
+}
+
+uint64_t elf_file_entry(const ElfFile *file)
+{
+    return file->header.e_entry;
+}
+
+bool elf_file_is_go(const ElfFile *file)
+{
+    return elf_file_section(file, ".go.buildinfo", NULL) || elf_file_section(file, ".gopclntab", NULL);
+}
+
+const char *elf_file_section_name(const ElfFile *file, const GElf_Shdr *header)
+{
+    return file->has_section_names ? elf_strptr(file->elf, file->header.e_shstrndx, header->sh_name) : NULL;
+}
+
 bool elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header)
 {
-    size_t names_index;
-    GElf_Shdr found;
-    if (elf_getshdrstrndx(file->elf, &names_index) != 0 ||
-        !gelf_getshdr(elf_getscn(file->elf, names_index), &found) || found.sh_size > 1U << 20 ||
-        found.sh_flags & SHF_COMPRESSED)
-        return false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, &found) ||
-            g_strcmp0(elf_strptr(file->elf, names_index, found.sh_name), name) != 0)
+        GElf_Shdr found;
+        if (!gelf_getshdr(section, &found) || g_strcmp0(elf_file_section_name(file, &found), name) != 0)
             continue;
         if (header)
             *header = found;

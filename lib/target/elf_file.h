@@ -23,6 +23,12 @@ int elf_file_descriptor(const ElfFile *file);
 void *elf_file_get_data(ElfFile *file, const char *key);
 void elf_file_set_data(ElfFile *file, const char *key, void *data, GDestroyNotify destroy);
 
+uint16_t elf_file_machine(const ElfFile *file);
+uint64_t elf_file_entry(const ElfFile *file);
+bool elf_file_is_go(const ElfFile *file);
+
+/* NULL if it cannot be read. */
+const char *elf_file_section_name(const ElfFile *file, const GElf_Shdr *header);
 /* `header` may be NULL. */
 bool elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header);
 /* The PT_LOAD headers, in the file's order. */
