@@ -3,6 +3,7 @@ unit_tests = {
   'budget': [summary_dep],
   'model': [model_dep],
   'sourcemap': [sourcemap_dep],
+  'cpython': [stack_dep],
 }
 
 foreach name, dependencies : unit_tests

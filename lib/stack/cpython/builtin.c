@@ -49,16 +49,24 @@ static int64_t find_callee(LocationReader reader, int instruction)
     return callee.start;
 }
 
-static uint32_t argument_at(const Heap *heap, uint64_t code, int64_t offset)
+static bool is_among(const char *opcodes, Instruction instruction)
 {
-    Instruction first = instruction_at(heap, code, offset);
-    if (first.opcode != heap->layout.extended_arg)
-        return first.argument;
-    return (uint32_t)first.argument << 8 | instruction_at(heap, code, offset + 2).argument;
+    return instruction.opcode && strchr(opcodes, (char)instruction.opcode);
 }
 
-static char *name_at(const Heap *heap, uint64_t code, uint32_t index)
+/* NULL unless the instruction there loads a global or an attribute. */
+static char *name_loaded_at(const Heap *heap, uint64_t code, int64_t offset)
 {
+    Instruction load = instruction_at(heap, code, offset);
+    uint32_t index = load.argument;
+    if (load.opcode == heap->layout.extended_arg) {
+        load = instruction_at(heap, code, offset + 2);
+        index = index << 8 | load.argument;
+    }
+    if (is_among(heap->layout.flagged_loads, load))
+        index >>= 1;
+    else if (!is_among(heap->layout.plain_loads, load))
+        return NULL;
     uint64_t names = memory_u64(heap->memory, code + CODE_NAMES_OFFSET);
     if (index >= memory_u64(heap->memory, names + OBJECT_LENGTH_OFFSET))
         return NULL;
@@ -115,17 +123,14 @@ char *builtin_called(const Heap *heap, CodeCache *codes, const struct cpython_tr
 {
     const struct cpython_frame *frame = &trace->frames[0];
     LocationReader reader;
-    char opcode = (char)instruction_at(heap, frame->code, frame->instruction).opcode;
-    if (!opcode || !strchr(heap->layout.call_opcodes, opcode) || !code_locations(codes, frame, &reader))
+    if (!is_among(heap->layout.calls, instruction_at(heap, frame->code, frame->instruction)) ||
+        !code_locations(codes, frame, &reader))
         return NULL;
     int64_t callee = find_callee(reader, frame->instruction);
-    if (callee < 0)
+    g_autofree char *called = callee >= 0 ? name_loaded_at(heap, frame->code, callee) : NULL;
+    if (!called)
         return NULL;
 
-    /* Some loads keep a flag in the lowest bit. */
-    uint32_t argument = argument_at(heap, frame->code, callee);
-    g_autofree char *plain = name_at(heap, frame->code, argument);
-    g_autofree char *flagged = name_at(heap, frame->code, argument >> 1);
     g_autofree char *found = NULL;
     uint32_t depth = memory_u32(heap->memory, frame->code + heap->layout.code_stack_size);
     for (uint32_t i = 0; i < MIN(depth, CPYTHON_OPERANDS); i++) {
@@ -133,7 +138,7 @@ char *builtin_called(const Heap *heap, CodeCache *codes, const struct cpython_tr
         if (!name)
             continue;
         const char *last_part = strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
-        if (g_strcmp0(last_part, plain) != 0 && g_strcmp0(last_part, flagged) != 0)
+        if (strcmp(last_part, called) != 0)
             continue;
         if (found && strcmp(found, name) != 0)
             return NULL;

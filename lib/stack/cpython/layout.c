@@ -8,7 +8,7 @@
 #define FREE_THREADED_OFFSET 16
 #define UNSUPPORTED "Python frames need CPython 3.11 to 3.14. Run one of those, or a newer looplag."
 
-/* tests/data/print_cpython_layout.py prints a row. From 3.13 on, `interpreter` says where in
+/* tests/data/cpython/print_layout.py prints a row. From 3.13 on, `interpreter` says where in
  * _Py_DebugOffsets each offset is. */
 static const Layout layouts[] = {
     {.minor = 11,
@@ -34,8 +34,9 @@ static const Layout layouts[] = {
      .tuple_items = 24,
      .gil_in_runtime = true,
      .extended_arg = 144,
-     .call_opcodes =
-         "\x16\x17\x18\x40\x41\x42\x43\x48\x49\x4c\x4d\x4e\x4f\x50\x51\x71\x79\x7f\x8d\x8e\x8f\xa6\xab"},
+     .calls = "\x16\x17\x18\x40\x41\x42\x43\x48\x49\x4c\x4d\x4e\x4f\x50\x51\x71\x79\x7f\x8d\x8e\x8f\xa6\xab",
+     .plain_loads = "\x27\x28\x29\x2a\x2b\x38\x39\x3a\x3b\x3e\x3f\x65\x6a\xa0",
+     .flagged_loads = "\x2f\x30\x37\x74"},
     {.minor = 12,
      .offset = {.thread_native_id = 144,
                 .thread_context_version = 216,
@@ -57,7 +58,9 @@ static const Layout layouts[] = {
      .code_stack_size = 64,
      .tuple_items = 24,
      .extended_arg = 144,
-     .call_opcodes = "\x17\x18\x1c\x1d\x22\x26\x27\x28\x29\x2a\x2b\x2c\x2d\x2e\x2f\x30\x38\x8e\xab\xf1\xf4"},
+     .calls = "\x17\x18\x1c\x1d\x22\x26\x27\x28\x29\x2a\x2b\x2c\x2d\x2e\x2f\x30\x38\x8e\xab\xf1\xf4",
+     .plain_loads = "\x65",
+     .flagged_loads = "\x46\x48\x49\x4c\x4d\x4e\x4f\x50\x51\x52\x6a\x6f\x70\x74"},
     {.minor = 13,
      .offset = {.thread_native_id = 160,
                 .thread_context_version = 216,
@@ -77,8 +80,10 @@ static const Layout layouts[] = {
      .code_stack_size = 64,
      .tuple_items = 24,
      .extended_arg = 71,
-     .call_opcodes = "\x35\x36\x39\xa2\xa3\xa4\xa5\xa6\xa7\xa8\xa9\xaa\xab\xac\xad\xae\xaf\xb0\xb1\xb2\xb3"
-                     "\xb4\xb5\xf4\xf5\xf6"},
+     .calls = "\x35\x36\x39\xa2\xa3\xa4\xa5\xa6\xa7\xa8\xa9\xaa\xab\xac\xad\xae\xaf\xb0\xb1\xb2\xb3\xb4\xb5"
+              "\xf4\xf5\xf6",
+     .plain_loads = "\x5c",
+     .flagged_loads = "\x52\x5b\xbf\xc0\xc1\xc2\xc3\xc4\xc5\xc6\xc7\xc8\xc9\xca\xcb\xcc"},
     {.minor = 14,
      .offset = {.thread_native_id = 160,
                 .thread_context_version = 216,
@@ -98,8 +103,10 @@ static const Layout layouts[] = {
      .code_stack_size = 64,
      .tuple_items = 32,
      .extended_arg = 69,
-     .call_opcodes = "\x04\x34\x37\x8f\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99\x9a\x9b\x9c\x9d\x9e\x9f\xa0"
-                     "\xa1\xa2\xa3\xa4\xa5\xfa\xfb\xfc"},
+     .calls = "\x04\x34\x37\x8f\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99\x9a\x9b\x9c\x9d\x9e\x9f\xa0\xa1\xa2"
+              "\xa3\xa4\xa5\xfa\xfb\xfc",
+     .plain_loads = "\x5d",
+     .flagged_loads = "\x50\x5c\xb1\xb2\xb3\xb4\xb5\xb6\xb7\xb8\xb9\xba\xbb\xbc\xbd\xc0\xc1"},
 };
 
 static uint32_t described(const uint8_t *debug_offsets, uint32_t at)

@@ -22,7 +22,8 @@ typedef struct {
     bool gil_in_runtime; /* else the interpreter points to it */
     uint32_t code_stack_size, tuple_items;
     uint8_t extended_arg;
-    const char *call_opcodes; /* every form of a call, specialized and instrumented */
+    /* Opcodes, in all their specialized forms. A flagged load has its name's index shifted left by one. */
+    const char *calls, *plain_loads, *flagged_loads;
 } Layout;
 
 /* `version` is Py_Version, and `runtime_start` the first DEBUG_OFFSETS_BYTES of _PyRuntime. Returns NULL, or

@@ -1,6 +1,7 @@
 """Prints the running interpreter's row for lib/stack/cpython/layout.c, from its own headers."""
 
 import dis
+import re
 import subprocess
 import sys
 import sysconfig
@@ -81,7 +82,15 @@ with tempfile.TemporaryDirectory() as directory:
     compiler = ["cc", "-I", sysconfig.get_path("include"), "-xc", "-", "-o", f"{directory}/print"]
     subprocess.run(compiler, input=program, text=True, check=True)
     fields = subprocess.check_output(f"{directory}/print", text=True).replace(", }", "}")
-opcodes = dis._all_opmap
-calls = sorted(code for name, code in opcodes.items() if "CALL" in name and "INTRINSIC" not in name)
-print(f"{{.minor = {MINOR}, {fields}{'.gil_in_runtime = true, ' * (MINOR < 12)}", end="")
-print(f'.extended_arg = {opcodes["EXTENDED_ARG"]}, .call_opcodes = "', *(f"\\x{c:02x}" for c in calls), '"},', sep="")
+
+
+def opcodes(pattern):
+    codes = sorted(code for name, code in dis._all_opmap.items() if re.match(pattern, name))
+    return '"' + "".join(f"\\x{code:02x}" for code in codes) + '"'
+
+
+print(f"{{.minor = {MINOR}, {fields}{'.gil_in_runtime = true, ' * (MINOR < 12)}")
+print(f".extended_arg = {dis.EXTENDED_ARG},")
+print(f".calls = {opcodes('(PRE|INSTRUMENTED_)?CALL(?!_INTRINSIC)')},")
+print(f".plain_loads = {opcodes('LOAD_(NAME|ATTR|METHOD)' if MINOR < 12 else 'LOAD_NAME')},")
+print(f".flagged_loads = {opcodes('LOAD_GLOBAL' if MINOR < 12 else 'LOAD_(GLOBAL|ATTR)')}}},")

@@ -1,0 +1,105 @@
+"""The line, the call and the cause of stalls in CPython, on $LOOPLAG_PYTHON."""
+
+import json
+import urllib.request
+from types import SimpleNamespace
+
+import pytest
+from harness import PYTHON, TARGETS, Processes, wait_until
+
+APP = TARGETS / "python_app.py"
+LOOPS = ["asyncio", "uvloop"]
+MACHINE_CAUSES = {"runqueue", "throttled", "stopped"}
+ACTIONS = {
+    "spin": ("cpu", None),
+    "sleep": ("sleep", "time.sleep"),
+    "parse": ("cpu", "json.loads"),
+    "match": ("cpu", "re.match"),
+    "compiled_match": ("cpu", "re.Pattern.match"),
+    "receive": ("network", "socket.recv"),
+    "child": ("child", "subprocess.run"),
+    "system": ("child", "os.system"),
+    "collect": ("gc", "gc.collect"),
+    "lock": ("lock", "lock.acquire"),
+    "gil": ("lock", "GIL"),
+}
+
+
+def stalls_during(report, span):
+    middle_ns = (span["start_ns"] + span["end_ns"]) // 2
+    return [s for s in report["stalls"] if 0 <= middle_ns - s["start_ns"] <= s["duration_ms"] * 1e6]
+
+
+def own_cause(stall):
+    """A busy machine may take the largest share of any stall."""
+    return max(stall["time_ms"].keys() - MACHINE_CAUSES, key=stall["time_ms"].get)
+
+
+def python_frames(stall):
+    return [[f["function"], f["file"], f["line"]] for f in stall["stack"] if f["kind"] == "python"]
+
+
+def get_menu(port, seconds):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"http://127.0.0.1:{port}/menu?seconds={seconds}") as response:
+        return json.load(response)
+
+
+def attach(processes, pid):
+    recorder = processes.record(pid)
+    wait_until(lambda: recorder.events("loop"), "the loop")
+    return recorder
+
+
+@pytest.fixture(scope="module", params=LOOPS)
+def run(request, tmp_path_factory):
+    """One recording of everything that the target can do."""
+    with Processes(tmp_path_factory.mktemp("python")) as processes:
+        target = processes.target(PYTHON, APP, request.param)
+        port = target.ask("serve")["port"]
+        recorder = attach(processes, target.pid)
+        spans = {action: target.ask(action) for action in ACTIONS}
+        spans["cold"] = get_menu(port, 0.05)
+        for _ in range(70):
+            get_menu(port, 0)
+        spans["warm"] = get_menu(port, 0.05)
+        workers = target.ask("in_workers")["tids"]
+        outside = target.ask("leave")["work"]
+        target.ask()
+        spans["second_run"] = target.ask("sleep")
+        outside += target.ask("leave")["work"]
+        yield SimpleNamespace(target=target, report=recorder.stop(), spans=spans, workers=workers, outside=outside)
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+def test_the_line_the_call_and_the_cause_are_named(run, action):
+    span = run.spans[action]
+    [stall] = stalls_during(run.report, span)
+    assert python_frames(stall)[0] is not None
+    culprit = stall["culprit"]
+    assert (culprit["function"], culprit["file"], culprit["line"]) == (action, str(APP), span["line"])
+    assert (own_cause(stall), stall.get("api")) == ACTIONS[action]
+    assert stall["duration_ms"] * 1e6 >= 0.99 * (span["end_ns"] - span["start_ns"])
+
+
+@pytest.mark.parametrize("state", ["cold", "warm"])
+def test_every_frame_of_an_aiohttp_app_agrees_with_traceback(run, state):
+    [stall] = stalls_during(run.report, run.spans[state])
+    assert len(run.spans[state]["stack"]) > 15
+    assert python_frames(stall) == run.spans[state]["stack"]
+    assert stall["api"] == "time.sleep"
+
+
+def test_workers_that_poll_sockets_are_not_loops(run):
+    assert run.target.pid not in run.workers
+    assert {item["tid"] for item in run.report["loops"] + run.report["stalls"]} == {run.target.pid}
+
+
+def test_work_between_and_after_loops_is_no_stall(run):
+    assert [stalls_during(run.report, span) for span in run.outside] == [[]] * 6
+    [stall] = stalls_during(run.report, run.spans["second_run"])
+    assert stall["culprit"]["function"] == "sleep"
+
+
+def test_the_version_is_named(run):
+    assert run.report["loops"][0]["runtime"] == f"python {run.target.ready['version']}"
