@@ -52,6 +52,16 @@ bool frame_same_function(const Frame *a, const Frame *b)
     return a->kind == b->kind && strcmp(a->function, b->function) == 0 && strcmp(a->file, b->file) == 0;
 }
 
+guint frame_function_hash(gconstpointer frame)
+{
+    return mix(g_str_hash(((const Frame *)frame)->function), g_str_hash(((const Frame *)frame)->file));
+}
+
+gboolean frame_function_equal(gconstpointer a, gconstpointer b)
+{
+    return a == b || frame_same_function(a, b);
+}
+
 gboolean frame_equal(gconstpointer a, gconstpointer b)
 {
     const Frame *left = a, *right = b;

@@ -47,6 +47,9 @@ guint frame_hash(gconstpointer frame);
 gboolean frame_equal(gconstpointer a, gconstpointer b);
 /* The same function in the same file, on whatever line. */
 bool frame_same_function(const Frame *a, const Frame *b);
+/* The same, for a hash table. */
+guint frame_function_hash(gconstpointer frame);
+gboolean frame_function_equal(gconstpointer a, gconstpointer b);
 /* "loadMenu (/srv/app/menu.js:41)", saying so where the line is only the definition's. */
 char *frame_label(const Frame *frame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Frame, frame_unref)

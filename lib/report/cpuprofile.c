@@ -23,11 +23,6 @@ typedef struct {
     GHashTable *call_frames; /* Frame * to its JSON text */
 } Writer;
 
-static uint64_t samples_until(const Writer *writer, uint64_t time_ns)
-{
-    return (time_ns + writer->interval_ns / 2) / writer->interval_ns;
-}
-
 static char *call_frame_text(const Frame *frame, guint script_id)
 {
     g_autofree char *script = g_strdup_printf("%u", script_id);
@@ -52,37 +47,25 @@ static const char *call_frame_of(Writer *writer, const Frame *frame)
     return text;
 }
 
-/* Writes the node and, below it, each child in which a sample falls. */
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than STACK_MAX_FRAMES
 static void write_subtree(Writer *writer, const CallNode *node, guint id)
 {
-    uint64_t start_ns = writer->laid_out_ns + node->self_ns;
-    guint hits = (guint)(samples_until(writer, start_ns) - writer->samples->len);
+    /* Rounding the running total, not each node's time, keeps every subtree right to within a sample. */
+    writer->laid_out_ns += node->self_ns;
+    guint hits =
+        (guint)((writer->laid_out_ns + writer->interval_ns / 2) / writer->interval_ns) - writer->samples->len;
     for (guint i = 0; i < hits; i++)
         g_array_append_val(writer->samples, id);
+
+    guint first_child_id = writer->last_id + 1;
+    writer->last_id += node->children->len;
     fprintf(writer->out, "%s\n{\"id\":%u,\"callFrame\":%s,\"hitCount\":%u,\"children\":[",
             id == ROOT_ID ? "" : ",", id, call_frame_of(writer, node->frame), hits);
-
-    guint next_child_id = writer->last_id + 1;
-    uint64_t at_ns = start_ns;
-    for (guint i = 0; i < node->children->len; i++) {
-        const CallNode *child = node->children->pdata[i];
-        if (samples_until(writer, at_ns + child->total_ns) > samples_until(writer, at_ns)) {
-            writer->last_id++;
-            fprintf(writer->out, "%s%u", writer->last_id == next_child_id ? "" : ",", writer->last_id);
-        }
-        at_ns += child->total_ns;
-    }
+    for (guint i = 0; i < node->children->len; i++)
+        fprintf(writer->out, "%s%u", i > 0 ? "," : "", first_child_id + i);
     fputs("]}", writer->out);
-
-    at_ns = start_ns;
-    for (guint i = 0; i < node->children->len; i++) {
-        const CallNode *child = node->children->pdata[i];
-        writer->laid_out_ns = at_ns;
-        at_ns += child->total_ns;
-        if (samples_until(writer, at_ns) > writer->samples->len)
-            write_subtree(writer, child, next_child_id++);
-    }
+    for (guint i = 0; i < node->children->len; i++)
+        write_subtree(writer, node->children->pdata[i], first_child_id + i);
 }
 
 bool report_cpuprofile(const Summary *summary, FILE *out, G_GNUC_UNUSED GError **error)

@@ -23,6 +23,7 @@ bool report_folded(const Summary *summary, FILE *out, G_GNUC_UNUSED GError **err
 {
     g_autoptr(GArray) profile = whole_widest_profile(summary);
     g_autoptr(GHashTable) labels = g_hash_table_new_full(frame_hash, frame_equal, NULL, g_free);
+    g_autoptr(GString) line = g_string_new(NULL);
     /* Rounding the running total, not each weight, keeps the sum right. */
     uint64_t total_ns = NS_PER_US / 2, written_us = 0;
     for (guint i = 0; i < profile->len; i++) {
@@ -32,10 +33,11 @@ bool report_folded(const Summary *summary, FILE *out, G_GNUC_UNUSED GError **err
         if (weight_us == 0)
             continue;
         for (guint depth = entry->stack->depth; depth > 0; depth--) {
-            fputs(label_of(labels, entry->stack->frames[depth - 1]), out);
-            fputc(depth > 1 ? ';' : ' ', out);
+            g_string_append(line, label_of(labels, entry->stack->frames[depth - 1]));
+            g_string_append_c(line, depth > 1 ? ';' : ' ');
         }
-        fprintf(out, "%" PRIu64 "\n", weight_us);
+        fprintf(out, "%s%" PRIu64 "\n", line->str, weight_us);
+        g_string_truncate(line, 0);
         written_us += weight_us;
     }
     return true;

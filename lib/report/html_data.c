@@ -13,7 +13,7 @@
 #define MAX_CULPRITS 100
 #define MAX_LONGEST_STALLS 10
 #define MAX_STALL_MARKS 600
-#define MAX_FLAME_NODES 10000
+#define MAX_FLAME_CALLS 10000
 
 static json_int_t wall_ms(int64_t wall_ns)
 {
@@ -186,47 +186,28 @@ static json_t *culprits_json(Numbering *frames, const GPtrArray *culprits)
     return list;
 }
 
-/* The nodes wider than `cutoff_ns`, each before its children, up to one more than the page takes. */
-static GPtrArray *nodes_wider_than(const CallNode *root, uint64_t cutoff_ns)
-{
-    GPtrArray *nodes = g_ptr_array_new();
-    g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    g_ptr_array_add(pending, (CallNode *)root);
-    while (pending->len > 0 && nodes->len <= MAX_FLAME_NODES) {
-        const CallNode *node = g_ptr_array_steal_index(pending, pending->len - 1);
-        g_ptr_array_add(nodes, (CallNode *)node);
-        for (guint i = 0; i < node->children->len; i++)
-            if (((const CallNode *)node->children->pdata[i])->total_ns > cutoff_ns)
-                g_ptr_array_add(pending, node->children->pdata[i]);
-    }
-    return nodes;
-}
-
+/* Each node comes before its children. */
 static json_t *flame_json(Numbering *frames, const CallNode *root)
 {
     if (!root)
         return json_null();
-    uint64_t cutoff_ns = 0;
-    g_autoptr(GPtrArray) nodes = nodes_wider_than(root, cutoff_ns);
-    while (nodes->len > MAX_FLAME_NODES) {
-        cutoff_ns = MAX(cutoff_ns + cutoff_ns / 2, NS_PER_US);
-        g_ptr_array_unref(nodes);
-        nodes = nodes_wider_than(root, cutoff_ns);
+    json_t *nodes = json_array();
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    g_ptr_array_add(pending, (CallNode *)root);
+    while (pending->len > 0) {
+        const CallNode *node = g_ptr_array_steal_index(pending, pending->len - 1);
+        json_array_append_new(nodes, json_pack("[i o f]", (int)node->depth, frame_number(frames, node->frame),
+                                               ns_to_ms(node->total_ns)));
+        g_ptr_array_extend(pending, node->children, NULL, NULL);
     }
-    json_t *list = json_array();
-    for (guint i = 0; i < nodes->len; i++) {
-        const CallNode *node = nodes->pdata[i];
-        json_array_append_new(list, json_pack("[i o f]", (int)node->depth, frame_number(frames, node->frame),
-                                              ns_to_ms(node->total_ns)));
-    }
-    return json_pack("{sf so}", "cutoff", ns_to_ms(cutoff_ns), "nodes", list);
+    return json_pack("{sb so}", "isCut", json_array_size(nodes) > MAX_FLAME_CALLS, "nodes", nodes);
 }
 
 /* Takes the profile, which may be NULL. */
 static CallNode *tree_of(GArray *profile)
 {
     g_autoptr(GArray) owned = profile;
-    return owned ? call_tree_new(owned, CALL_TREE_BY_FUNCTION) : NULL;
+    return owned ? call_tree_new_limited(owned, CALL_TREE_BY_FUNCTION, MAX_FLAME_CALLS) : NULL;
 }
 
 /* The verdict has the notices that withhold it. These say why frames are missing, each reason once. */

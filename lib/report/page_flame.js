@@ -43,7 +43,7 @@ function buildFlame() {
     }
   }
   flame.title = source === data.busyFlame ? "all busy time" : "all stall time";
-  const cut = source.cutoff ? ` Calls under ${duration(source.cutoff)} in all are counted in their callers.` : "";
+  const cut = source.isCut ? " The narrowest calls are counted in their callers." : "";
   select("#flame .note").textContent =
     `Width is time, on or off the CPU, and callers are above the functions that they call. Click to zoom.${cut}`;
 }

@@ -98,17 +98,6 @@ static void write_functions(Writer *writer)
     }
 }
 
-static guint function_hash(gconstpointer data)
-{
-    const Frame *frame = data;
-    return g_str_hash(frame->function) * 31 + g_str_hash(frame->file);
-}
-
-static gboolean function_equal(gconstpointer a, gconstpointer b)
-{
-    return frame_same_function(a, b);
-}
-
 bool report_pprof(const Summary *summary, FILE *out, G_GNUC_UNUSED GError **error)
 {
     g_autoptr(GArray) stalled = whole_stall_profile(summary);
@@ -117,9 +106,9 @@ bool report_pprof(const Summary *summary, FILE *out, G_GNUC_UNUSED GError **erro
         .out = out,
         .strings = numbering_new(g_str_hash, g_str_equal),
         .locations = numbering_new(frame_hash, frame_equal),
-        .functions = numbering_new(function_hash, function_equal),
+        .functions = numbering_new(frame_function_hash, frame_function_equal),
     };
-    if (deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, DEFAULT_MEMORY_LEVEL,
+    if (deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, DEFAULT_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         g_error("out of memory");
     numbering_of(&writer.strings, "");

@@ -16,7 +16,12 @@ typedef enum {
     CALL_TREE_BY_LINE,
 } CallTreeGrouping;
 
-/* `profile` is of WeightedStack. The tree holds its own references. */
+#define CALL_TREE_MAX_CALLS 50000
+
+/* `profile` is of WeightedStack. The tree holds its own references. It has the heaviest `max_calls` nodes
+ * below the root; the time of the others is their callers' own. */
+CallNode *call_tree_new_limited(const GArray *profile, CallTreeGrouping grouping, guint max_calls);
+/* With CALL_TREE_MAX_CALLS. */
 CallNode *call_tree_new(const GArray *profile, CallTreeGrouping grouping);
 void call_tree_free(CallNode *root);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallNode, call_tree_free)
