@@ -23,6 +23,7 @@ report_lib = static_library('report',
   'diff.c', 'gate_github.c', 'gate_junit.c', 'gate_text.c', 'gate_words.c',
   'json.c', 'report.c', 'text.c',
   'cpuprofile.c', 'folded.c', 'html.c', 'html_data.c', 'numbering.c', 'pprof.c', 'trace.c',
+  'metrics.c', 'metrics_text.c',
   page_parts, pprof_messages,
   include_directories: includes,
   dependencies: [

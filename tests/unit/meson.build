@@ -1,6 +1,7 @@
 # NAME: [dependencies], for tests/unit/test_NAME.c
 unit_tests = {
   'budget': [summary_dep],
+  'metrics': [report_dep],
   'model': [model_dep],
   'sourcemap': [sourcemap_dep],
   'cpython': [stack_dep],
