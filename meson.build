@@ -16,6 +16,10 @@ add_project_arguments(
   '-Wwrite-strings',
   language: 'c',
 )
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 
 # Headers are named from lib/ ("model/stall.h") or from the top ("bpf/abi.h", "cmd/session.h").
 includes = include_directories('.', 'lib')
