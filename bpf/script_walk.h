@@ -9,6 +9,7 @@
 
 #include "bpf/cpython_walk.h"
 #include "bpf/script.h"
+#include "bpf/v8_walk.h"
 
 WALK_FUNCTION int script_walk(const struct script_config *config, const struct registers *registers,
                               struct script_trace *trace)
@@ -18,5 +19,7 @@ WALK_FUNCTION int script_walk(const struct script_config *config, const struct r
     trace->size = 0;
     if (config->runtime == SCRIPT_CPYTHON)
         trace->size = (unsigned)cpython_walk((const void *)config->bytes, registers, (void *)trace->bytes);
+    else if (config->runtime == SCRIPT_V8)
+        trace->size = (unsigned)v8_walk((const void *)config->bytes, registers, (void *)trace->bytes);
     return 0;
 }

@@ -5,7 +5,8 @@ subdir('sourcemap')
 
 # Each runtime's folder builds on script_dep, and its dependency object is added to this list.
 subdir('cpython')
-runtime_deps = [cpython_dep]
+subdir('v8')
+runtime_deps = [cpython_dep, v8_dep]
 
 native_deps = [dependency('libdw', include_type: 'system'), cc.find_library('iberty'), dependency('dl')]
 stack_lib = static_library('stack',

@@ -27,7 +27,8 @@ GArray *script_frames_new(void);
 typedef struct {
     /* A decoder, or NULL if the process does not hold this runtime. Asked again whenever new modules are
      * mapped, and of every short-lived process, so a "no" must be cheap. On a "yes" it fills `runtime` with
-     * strings that the caller frees; an unknown version is a "yes" with `no_script_frames` set. */
+     * strings that the caller frees; an unknown version is a "yes" with `no_script_frames` set.
+     * `runtime` outlives the decoder, which may replace its label once it knows better. */
     void *(*detect)(const ScriptTarget *target, Runtime *runtime);
     void (*free)(void *decoder);
 
