@@ -192,7 +192,7 @@ const kinds = {
 if (isMainThread) {
   const lines = readline.createInterface({ input: process.stdin });
   lines.on('line', async (line) => {
-    const [kind, ms = 200, argument] = line.split(' ');
+    const [kind, ms = 200, argument] = line.trim().split(' ');
     const answer = await kinds[kind](Number(ms), argument);
     // The turn must be over before anyone acts on the answer.
     await pause(2);

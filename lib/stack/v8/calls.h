@@ -3,6 +3,11 @@
 #pragma once
 
 #include "model/frame.h"
+#include "target/address_space.h"
+
+/* For a frame of `module` that has no name, its function's address in the file; else 0. `module` may be NULL.
+ */
+uint64_t nameless_address(const Module *module, const Frame *frame);
 
 /* The index of the outermost native frame whose name holds one of the words, which end with NULL; else -1. */
 int outermost_call(const Stack *stack, const char *const *words);

@@ -25,14 +25,10 @@ void node_modules_locate(NodeModules *modules, const AddressSpace *space)
         take_libuv(modules, all->pdata[modules->searched]);
 }
 
-/* Whether a frame with no name, "MODULE+0xADDRESS", is libuv's and near a symbol. */
 static bool is_near(const NodeModules *modules, const Frame *frame, const ElfSymbol *symbol, uint64_t reach)
 {
-    if (!modules->libuv || !g_str_has_prefix(frame->function, modules->libuv->name))
-        return false;
-    const char *rest = frame->function + strlen(modules->libuv->name);
-    return g_str_has_prefix(rest, "+0x") &&
-           g_ascii_strtoull(rest + 1, NULL, 16) - symbol->address + reach < 2 * reach;
+    uint64_t address = nameless_address(modules->libuv, frame);
+    return address && address - symbol->address + reach < 2 * reach;
 }
 
 static bool is_in_libc(const Frame *frame)

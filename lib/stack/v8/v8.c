@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "stack/v8/activity.h"
+#include "stack/v8/calls.h"
 #include "stack/v8/isolate.h"
 #include "stack/v8/perf_map.h"
 
@@ -168,6 +169,20 @@ static bool is_trampoline(const char *function)
            g_str_has_prefix(function, "v8::internal::(anonymous namespace)::Invoke");
 }
 
+/* In a stripped build the interpreter has no name by which is_trampoline could know it. */
+static void hide_nameless_builtins(const Module *node, Stack **stack)
+{
+    Frame *kept[STACK_MAX_FRAMES], *const *frames = (*stack)->frames;
+    guint depth = 0;
+    for (guint i = 0; i < (*stack)->depth; i++)
+        if (i + 1 == (*stack)->depth || frames[i + 1]->kind != FRAME_JS || !nameless_address(node, frames[i]))
+            kept[depth++] = frames[i];
+    if (depth == (*stack)->depth)
+        return;
+    g_autoptr(Stack) whole = *stack;
+    *stack = stack_new(kept, depth);
+}
+
 static void interpret(void *data, const struct script_config *config, const RawSample *sample,
                       const Stack *stack, Reading *reading)
 {
@@ -177,6 +192,7 @@ static void interpret(void *data, const struct script_config *config, const RawS
         g_free(decoder->runtime->label);
         decoder->runtime->label = read_label(&decoder->target, decoder->modules.node, decoder->build);
     }
+    hide_nameless_builtins(decoder->modules.node, &reading->stack);
     node_modules_locate(&decoder->modules, decoder->target.space);
     node_read_place(&decoder->modules, &state, stack, reading);
     if (reading->place != PLACE_POOL && reading->place != PLACE_HOUSEKEEPING)
