@@ -140,10 +140,10 @@ static uint64_t find_microtask_count(V8Heap *heap, uint64_t native_context)
 }
 
 /* Node's Environment shares arrays with JavaScript. That of its four async ids, the first being the running
- * callback's, follows that of its eight hook counts. */
+ * callback's, follows that of its hook counts. */
 static uint64_t find_async_id(V8Heap *heap, uint64_t environment, uint64_t isolate)
 {
-    enum { SCAN_BYTES = 4096, HOOK_COUNTS = 8, ASYNC_IDS = 4 };
+    enum { SCAN_BYTES = 4096, MIN_HOOK_COUNTS = 8, ASYNC_IDS = 4 };
     struct {
         uint64_t isolate, count, byte_offset, buffer;
     } array;
@@ -152,7 +152,7 @@ static uint64_t find_async_id(V8Heap *heap, uint64_t environment, uint64_t isola
          at < SCAN_BYTES && memory_read(heap->memory, environment + at, &array, sizeof array); at += 8) {
         if (array.isolate != isolate)
             continue;
-        if (array.count == ASYNC_IDS && previous_count == HOOK_COUNTS && is_address(array.buffer))
+        if (array.count == ASYNC_IDS && previous_count >= MIN_HOOK_COUNTS && is_address(array.buffer))
             return array.buffer;
         previous_count = array.count;
     }
