@@ -3,7 +3,9 @@ unit_tests = {
   'budget': [summary_dep],
   'metrics': [report_dep],
   'model': [model_dep],
+  'native_stack': [stack_dep],
   'sourcemap': [sourcemap_dep],
+  'target': [target_dep],
   'cpython': [stack_dep],
 }
 

@@ -9,7 +9,7 @@
 
 #define MAX_SITES_PER_FILE 8192
 
-static CodeSite *code_site_new(void)
+CodeSite *code_site_new(void)
 {
     CodeSite *site = g_rc_box_new0(CodeSite);
     site->frames = g_ptr_array_new_with_free_func(frame_unref);

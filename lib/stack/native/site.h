@@ -15,6 +15,8 @@ typedef struct {
     bool is_trampoline;
 } CodeSite;
 
+/* With no frames yet. */
+CodeSite *code_site_new(void);
 /* The frame must have a module. */
 CodeSite *code_site_of(const Process *process, const NativeFrame *frame, FrameOwner owner);
 void code_site_unref(gpointer site);
