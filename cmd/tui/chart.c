@@ -5,7 +5,7 @@
 
 #define AXIS_COLUMNS 8
 #define CLOCK_COLUMNS 8
-#define CLOCK_SPACING_COLUMNS 20
+#define CLOCK_SPACING_COLUMNS 15
 #define LEAST_SLOTS 20
 #define LEAST_TOP_NS (10 * NS_PER_MS)
 /* A sparkline's rows cannot be labelled, so all share one scale: a step for each band from this one up. */
@@ -23,15 +23,19 @@ static Point merge_points(const Point *points, guint count)
     return slot;
 }
 
-Strip strip_new(const GArray *points, Window window, int columns)
+static Strip fit_points(const GArray *points, Window window, int columns, bool is_stretched)
 {
-    static const guint window_points[WINDOW_COUNT] = {LEAST_SLOTS, 60, 300, G_MAXUINT};
-    guint width = (guint)MAX(columns, 1);
-    guint wanted = window >= WINDOW_5MIN ? MAX(MIN(points->len, window_points[window]), LEAST_SLOTS)
-                                         : window_points[window];
-    guint slot_points = (wanted + width - 1) / width;
-    Strip strip = {g_array_new(FALSE, FALSE, sizeof(Point)), (int)MAX(width / wanted, 1), NS_PER_S};
-    for (guint end = points->len; end > 0 && strip.slots->len < width / (guint)strip.slot_columns;) {
+    static const guint window_points[WINDOW_COUNT] = {10, 60, 300, G_MAXUINT};
+    guint width = (guint)MAX(columns, 1), wanted = window_points[window];
+    if (window >= WINDOW_5MIN)
+        wanted = MAX(MIN(points->len, wanted), LEAST_SLOTS);
+    else if (!is_stretched)
+        wanted = MAX(wanted, LEAST_SLOTS);
+    guint slot_points = (wanted + width - 1) / width, slot_columns = MAX(width / wanted, 1);
+    Strip strip = {.slots = g_array_new(FALSE, FALSE, sizeof(Point)), .slot_ns = NS_PER_S};
+    strip.capacity = is_stretched ? (wanted + slot_points - 1) / slot_points : width / slot_columns;
+    strip.columns = (int)(is_stretched ? width : strip.capacity * slot_columns);
+    for (guint end = points->len; end > 0 && strip.slots->len < strip.capacity;) {
         guint count = MIN(slot_points, end);
         end -= count;
         Point slot = merge_points(&g_array_index(points, Point, end), count);
@@ -44,6 +48,26 @@ Strip strip_new(const GArray *points, Window window, int columns)
     return strip;
 }
 
+Strip strip_new(const GArray *points, Window window, int columns)
+{
+    return fit_points(points, window, columns, false);
+}
+
+Strip strip_new_stretched(const GArray *points, Window window, int columns)
+{
+    return fit_points(points, window, columns, true);
+}
+
+static int columns_of(const Strip *strip, guint slots)
+{
+    return (int)(slots * (guint)strip->columns / strip->capacity);
+}
+
+Area take_slot(Area *area, const Strip *strip, guint slot)
+{
+    return take_right(area, columns_of(strip, slot + 1) - columns_of(strip, slot));
+}
+
 void strip_clear(Strip *strip)
 {
     g_clear_pointer(&strip->slots, g_array_unref);
@@ -51,19 +75,21 @@ void strip_clear(Strip *strip)
 
 void draw_time_axis(Area line, const Strip *strip)
 {
-    guint step = (guint)((CLOCK_SPACING_COLUMNS + strip->slot_columns - 1) / strip->slot_columns);
+    guint step = 5;
+    while (columns_of(strip, step) < CLOCK_SPACING_COLUMNS)
+        step += 5;
     for (guint i = 0; i < strip->slots->len && line.width >= CLOCK_COLUMNS; i += step) {
         const Point *slot = &g_array_index(strip->slots, Point, i);
-        Area piece = take_right(&line, (int)step * strip->slot_columns);
+        Area piece = take_right(&line, columns_of(strip, i + step) - columns_of(strip, i));
         put_right(&piece, ROLE_FAINT,
                   clock_label(slot->wall_ns + (int64_t)(slot->to_ns - slot->from_ns)).text);
     }
 }
 
-/* The least of 10, 20, 40, 60, 100 ms and so on that holds every slot: half of each is round too. */
+/* The least round number that holds every slot. */
 static uint64_t top_ns(const Strip *strip)
 {
-    static const uint64_t steps[] = {1, 2, 4, 6};
+    static const uint64_t steps[] = {1, 2, 3, 4, 5, 6, 8};
     uint64_t max_ns = 0;
     for (guint i = 0; i < strip->slots->len; i++)
         max_ns = MAX(max_ns, g_array_index(strip->slots, Point, i).max_ns);
@@ -89,7 +115,7 @@ static void draw_delay_axis(Area axis, uint64_t full_ns)
         bool is_labelled = row == 0 || (rows >= 4 && rows % 2 == 0 && row == rows / 2);
         put_right(&line, ROLE_RULE, is_labelled ? line.theme->glyphs->tick : line.theme->glyphs->axis);
         if (is_labelled)
-            put_right(&line, ROLE_FAINT, duration_text(row ? full_ns / 2 : full_ns).text);
+            put_right(&line, ROLE_FAINT, round_label(row ? full_ns / 2 : full_ns).text);
     }
 }
 
@@ -110,21 +136,21 @@ void draw_delay_chart(Area area, const GArray *points, Window window, const char
     take_left(&times, AXIS_COLUMNS);
     draw_time_axis(times, &strip);
     for (guint i = 0; i < strip.slots->len; i++) {
-        Area column = take_right(&area, strip.slot_columns);
-        take_left(&column, strip.slot_columns > 2);
+        Area column = take_slot(&area, &strip, i);
+        take_left(&column, column.width > 2);
         draw_column(column, g_array_index(strip.slots, Point, i).max_ns, full_ns);
     }
 }
 
 void draw_sparkline(Area line, const GArray *points, Window window)
 {
-    g_auto(Strip) strip = strip_new(points, window, line.width);
+    g_auto(Strip) strip = strip_new_stretched(points, window, line.width);
     for (guint i = 0; i < strip.slots->len; i++) {
         uint64_t max_ns = g_array_index(strip.slots, Point, i).max_ns;
         int steps = 1;
         /* The top step is left empty, to keep rows apart. */
         while (steps < BAR_STEPS - 1 && max_ns > delay_band_floor_ns[FIRST_SPARK_BAND + steps])
             steps++;
-        fill(take_right(&line, strip.slot_columns), delay_role(max_ns), line.theme->glyphs->column[steps]);
+        fill(take_slot(&line, &strip, i), delay_role(max_ns), line.theme->glyphs->column[steps]);
     }
 }

@@ -7,12 +7,17 @@
 /* Points fitted to a width: each slot is one or more of them, and is one or more columns wide. */
 typedef struct {
     GArray *slots; /* of Point, the latest first; only max_ns, band_share and the times are set */
-    int slot_columns;
+    int columns;
+    guint capacity; /* the slots that fill them */
     uint64_t slot_ns;
 } Strip;
 
-/* Shows the window at least, where the points reach that far. */
+/* Slots of one width, which show the window at least, where the points reach that far. */
 Strip strip_new(const GArray *points, Window window, int columns);
+/* The window and no more, stretched over all the columns. */
+Strip strip_new_stretched(const GArray *points, Window window, int columns);
+/* Cuts the next slot's columns off the right. */
+Area take_slot(Area *area, const Strip *strip, guint slot);
 void strip_clear(Strip *strip);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Strip, strip_clear)
 

@@ -1,5 +1,6 @@
 #include "cmd/tui/dashboard.h"
 
+#include "cmd/tui/labels.h"
 #include "cmd/tui/saver.h"
 #include "cmd/tui/view.h"
 #include "model/duration.h"
@@ -61,7 +62,8 @@ static Situation situation(State *state)
     const View *view = top_view(state);
     bool can_leave = view != views[state->view] || state->lens.filter->len || state->lens.loop_key;
     return IN_DASHBOARD | (state->playback.is_live ? IN_LIVE : IN_REPLAY) |
-           (can_leave ? IN_SOMETHING_TO_LEAVE : 0) | (view->situation ? view->situation(state) : 0);
+           (state->playback.is_paused ? IN_PAUSE : 0) | (can_leave ? IN_SOMETHING_TO_LEAVE : 0) |
+           (view->situation ? view->situation(state) : 0);
 }
 
 static void close_pages(State *state)
@@ -114,7 +116,7 @@ static void change_threshold(Dashboard *dashboard, int direction)
     uint64_t threshold_ns = next_threshold_ns(lens->threshold_ns, direction, run->threshold_ns);
     if (threshold_ns < run->threshold_ns && !dashboard->options.set_threshold) {
         say(dashboard, ROLE_DEGRADED, "This recording holds only the stalls over %s",
-            duration_text(run->threshold_ns).text);
+            round_label(run->threshold_ns).text);
         return;
     }
     bool is_new_ground = threshold_ns < MIN(lens->threshold_ns, run->threshold_ns);
@@ -122,7 +124,7 @@ static void change_threshold(Dashboard *dashboard, int direction)
     scene_lens_changed(dashboard->state.scene);
     if (dashboard->options.set_threshold)
         dashboard->options.set_threshold(MIN(threshold_ns, run->threshold_ns), dashboard->options.context);
-    say(dashboard, ROLE_STRONG, "A stall is a turn over %s%s", duration_text(threshold_ns).text,
+    say(dashboard, ROLE_STRONG, "A stall is a turn over %s%s", round_label(threshold_ns).text,
         is_new_ground ? ", from now on" : "");
 }
 

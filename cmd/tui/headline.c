@@ -6,10 +6,11 @@
 #include "cmd/tui/view.h"
 #include "model/duration.h"
 
-#define BADGE_COLUMNS 10
+#define BADGE_COLUMNS 11
+#define LEAST_BLAME_COLUMNS 30
 #define LEAST_ROWS_FOR_LOAD 14
 #define LEAST_ROWS_FOR_GAPS 36
-#define MOST_WARNING_ROWS 2
+#define ROWS_FOR_EACH_WARNING 14
 
 static Label playback_label(const Playback *playback)
 {
@@ -51,7 +52,7 @@ static void put_badge(Area *line, Role role, const char *word)
     g_autofree char *upper = g_ascii_strup(word, -1);
     Area badge = take_left(line, BADGE_COLUMNS);
     fill(badge, role, " ");
-    take_left(&badge, (BADGE_COLUMNS - text_columns(line->theme, upper) + 1) / 2);
+    take_left(&badge, (BADGE_COLUMNS - text_columns(line->theme, upper)) / 2);
     put(&badge, role, upper);
     take_left(line, 1);
 }
@@ -60,7 +61,7 @@ static Area take_row(Area *area, Role role, const char *name)
 {
     Area line = take_line(area);
     Area label = take_left(&line, line.width > 50 ? BADGE_COLUMNS + 1 : 0);
-    putf(&label, role, " %s", name);
+    put(&label, role, name);
     return line;
 }
 
@@ -90,7 +91,9 @@ static void draw_health(State *state, Area line, const LoopRow *worst)
     put_badge(&line, badges[health], health == HEALTH_UNKNOWN ? "no verdict" : health_names[health]);
     if (line.width > 50)
         put_right(&line, ROLE_FAINT,
-                  label_printf(" %s", window_label(state->lens.window).text + sizeof "the").text);
+                  state->lens.window == WINDOW_ALL
+                      ? " whole run"
+                      : label_printf(" last %s", window_names[state->lens.window]).text);
 
     const GArray *rows = scene_loops(state->scene);
     const Loop *loop = worst->seen->loop;
@@ -162,7 +165,7 @@ static void draw_load(Area line, const LoopRow *row, const Figures *figures)
 static void put_blame_and_facts(Area line, const Stall *example, Cause cause, const char *facts)
 {
     int facts_columns = text_columns(line.theme, facts) + 3;
-    Area kept = take_right(&line, line.width > 2 * facts_columns ? facts_columns : 0);
+    Area kept = take_right(&line, line.width - facts_columns >= LEAST_BLAME_COLUMNS ? facts_columns : 0);
     put_blame(&line, stall_culprit(example), stall_app_caller(example), cause);
     line.width += kept.width;
     if (line.width >= facts_columns) {
@@ -180,7 +183,7 @@ static void draw_culprit(State *state, Area *area, const LoopRow *worst)
 {
     if (loop_is_stalled(worst->seen)) {
         const Stall *stall = worst->seen->ongoing->stall;
-        Area line = take_row(area, ROLE_BLOCKED, "Right now");
+        Area line = take_row(area, ROLE_BLOCKED, state->playback.is_live ? "Right now" : "Ongoing");
         putf(&line, ROLE_BADGE_BLOCKED, " stalled %s ", stall_length_label(state, area->theme, stall).text);
         take_left(&line, 1);
         put_blame_and_facts(line, stall, stall->cause, cause_names[stall->cause]);
@@ -194,7 +197,7 @@ static void draw_culprit(State *state, Area *area, const LoopRow *worst)
         if (has_lost)
             put(&line, ROLE_FAINT, "none known");
         else
-            putf(&line, ROLE_FAINT, "none: no stall over %s", duration_text(state->lens.threshold_ns).text);
+            putf(&line, ROLE_FAINT, "none: no stall over %s", round_label(state->lens.threshold_ns).text);
         return;
     }
     g_autofree char *facts = g_strdup_printf("%s, %s%s in %" PRIu64 " stall%s", cause_names[culprit->cause],
@@ -211,10 +214,9 @@ static void add_pool_warning(State *state, GPtrArray *warnings)
         const LoopRow *row = &g_array_index(rows, LoopRow, i);
         if (row->seen->ended || !process_pool_is_saturated(&row->process))
             continue;
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("Thread pool of %d is saturated, mostly by %s: async calls queue.",
-                                        row->process.pid,
-                                        pool_work_names[process_pool_main_work(&row->process)]));
+        g_ptr_array_add(warnings, g_strdup_printf("Pid %d: the thread pool is saturated, mostly by %s work.",
+                                                  row->process.pid,
+                                                  pool_work_names[process_pool_main_work(&row->process)]));
         return;
     }
 }
@@ -229,31 +231,40 @@ static GPtrArray *warnings_new(State *state)
     if (lost->loops > 0)
         g_ptr_array_add(warnings,
                         g_strdup_printf("Not measured: %" PRIu64 " loops that found no room.", lost->loops));
-    if (lost->stalls > 0 || lost->samples > 0)
-        g_ptr_array_add(warnings, g_strdup_printf("Lost %" PRIu64 " stalls and %" PRIu64
-                                                  " stack samples; the delay still counts them.",
-                                                  lost->stalls, lost->samples));
+    if (lost->stalls > 0)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("Stalls lost: %" PRIu64 ". The delay counts them; the lists do not.",
+                                        lost->stalls));
+    const SeenLoop *only = scene_find_loop(state->scene, state->lens.loop_key);
     const GPtrArray *notices = summary_notices(summary);
     for (guint i = 0; i < notices->len; i++) {
         const Notice *notice = notices->pdata[i];
+        if (only && notice->pid != only->loop->pid)
+            continue;
         bool is_unmeasured = notice->kind == NOTICE_NOT_MEASURED;
         g_ptr_array_insert(warnings, is_unmeasured ? 0 : -1,
                            g_strdup_printf("%s %d: %s", is_unmeasured ? "Not measured, pid" : "Pid",
                                            notice->pid, notice->text));
     }
+    if (lost->samples > 0)
+        g_ptr_array_add(warnings, g_strdup_printf("Stack samples lost: %" PRIu64
+                                                  ". Delays and lengths are still exact.",
+                                                  lost->samples));
     return warnings;
 }
 
 static void draw_warnings(State *state, Area *area)
 {
     g_autoptr(GPtrArray) warnings = warnings_new(state);
-    guint shown = MIN(warnings->len, area->height > LEAST_ROWS_FOR_LOAD ? MOST_WARNING_ROWS : 1U);
+    guint shown = MIN(warnings->len, (guint)MAX(area->height / ROWS_FOR_EACH_WARNING, 1));
     for (guint i = 0; i < shown; i++) {
         Area line = take_line(area);
-        put(&line, ROLE_DEGRADED, " ! ");
+        put(&line, ROLE_DEGRADED, "! ");
         bool has_more = i + 1 == shown && warnings->len > shown;
-        if (has_more || text_columns(line.theme, warnings->pdata[i]) > line.width)
-            put_right(&line, ROLE_FAINT, " ? for more");
+        if (has_more)
+            put_right(&line, ROLE_FAINT, label_printf(" ? %u more", warnings->len - shown).text);
+        else if (text_columns(line.theme, warnings->pdata[i]) > line.width)
+            put_right(&line, ROLE_FAINT, " ? more");
         put(&line, ROLE_DEGRADED, warnings->pdata[i]);
     }
 }

@@ -42,6 +42,7 @@ typedef enum {
     IN_FLAME = 1 << 6,
     IN_DETAIL = 1 << 7,
     IN_SOMETHING_TO_LEAVE = 1 << 8,
+    IN_PAUSE = 1 << 9,
 } Situation;
 
 Intent key_intent(Key key, Situation situation);

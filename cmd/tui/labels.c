@@ -27,6 +27,12 @@ Label clock_label(int64_t wall_ns)
     return label;
 }
 
+Label round_label(uint64_t duration_ns)
+{
+    double ms = ns_to_ms(duration_ns);
+    return ms < 1000 ? label_printf("%g ms", ms) : label_printf("%g s", ms / 1000);
+}
+
 Label percent_label(double share)
 {
     if (share > 0 && share < 0.001)
@@ -57,8 +63,8 @@ static bool is_running_now(const State *state, const Stall *stall)
     const GPtrArray *loops = summary_loops(scene_summary(state->scene));
     for (guint i = 0; stall->ongoing && i < loops->len; i++) {
         const SeenLoop *loop = loops->pdata[i];
-        if (loop->ongoing && loop->loop->id == stall->loop_id)
-            return !loop->ended && loop->ongoing->stall->start_ns == stall->start_ns;
+        if (loop_is_stalled(loop) && loop->loop->id == stall->loop_id)
+            return loop->ongoing->stall->start_ns == stall->start_ns;
     }
     return false;
 }
@@ -88,37 +94,63 @@ Role cause_role(Cause cause)
     return cause_is_machine(cause) ? ROLE_MACHINE : ROLE_PLAIN;
 }
 
-void put_frame(Area *line, Role role, const Frame *frame, bool whole_path)
+static char *place_text(const Frame *frame, bool whole_path)
 {
     const char *slash = whole_path ? NULL : strrchr(frame->file, '/');
-    g_autoptr(GString) place = g_string_new(slash ? slash + 1 : frame->file);
+    GString *place = g_string_new(slash ? slash + 1 : frame->file);
     if (frame->line)
         g_string_append_printf(place, ":%u", frame->line);
     if (frame->precision == PRECISION_DEFINITION)
-        g_string_append(place, " (definition)");
+        g_string_append(place, whole_path ? " (definition)" : " (def.)");
+    return g_string_free(place, FALSE);
+}
 
+void put_frame(Area *line, Role role, const Frame *frame, bool whole_path)
+{
+    g_autofree char *place = place_text(frame, whole_path);
     /* A long name must not push out the line to fix. */
-    int place_columns = text_columns(line->theme, place->str);
-    int reserved = frame->line ? MIN(MIN(place_columns, LEAST_PLACE_COLUMNS) + 1, line->width * 2 / 3) : 0;
+    int place_columns = MIN(text_columns(line->theme, place), LEAST_PLACE_COLUMNS) + 1;
+    int reserved = frame->line ? MIN(place_columns, line->width * 3 / 4) : 0;
     Area name = take_left(line, MIN(text_columns(line->theme, frame->function), line->width - reserved));
     put(&name, role, frame->function);
-    if (place->len > 0 && line->width > 4) {
+    if (*place && line->width > 4) {
         put(line, ROLE_PLAIN, " ");
-        put_tail(line, frame->owner == OWNER_SYSTEM ? ROLE_FAINT : ROLE_PLAIN, place->str);
+        put_tail(line, frame->owner == OWNER_SYSTEM ? ROLE_FAINT : ROLE_PLAIN, place);
     }
+}
+
+/* The application's line is the one that the user can change, so it is the last to give way. */
+static void put_dependency(Area *line, const Frame *culprit, const Frame *caller)
+{
+    const Theme *theme = line->theme;
+    g_autofree char *place = place_text(culprit, false), *caller_place = place_text(caller, false);
+    int room = line->width - text_columns(theme, " from ") - text_columns(theme, caller_place);
+    int name_columns = text_columns(theme, culprit->function);
+    int spare = room - name_columns - 1 - text_columns(theme, place);
+    if (spare >= 0) {
+        put_frame(line, ROLE_CULPRIT, culprit, false);
+    } else {
+        Area name = take_left(line, CLAMP(room, MIN(name_columns, 4), name_columns));
+        put(&name, ROLE_CULPRIT, culprit->function);
+    }
+    put(line, ROLE_FAINT, " from ");
+    if (spare > text_columns(theme, caller->function))
+        putf(line, ROLE_STRONG, "%s ", caller->function);
+    put_tail(line, ROLE_PLAIN, caller_place);
 }
 
 void put_blame(Area *line, const Frame *culprit, const Frame *caller, Cause cause)
 {
-    if (!culprit && cause_is_machine(cause))
-        putf(line, ROLE_MACHINE, "not the code: %s", cause_phrase(cause));
-    else if (!culprit)
-        put(line, ROLE_FAINT, "no line known");
-    else
+    if (culprit && caller) {
+        put_dependency(line, culprit, caller);
+    } else if (culprit) {
         put_frame(line, ROLE_CULPRIT, culprit, false);
-    if (caller && line->width > LEAST_PLACE_COLUMNS / 2) {
-        put(line, ROLE_FAINT, " from ");
-        put_frame(line, ROLE_STRONG, caller, false);
+    } else if (cause_is_machine(cause)) {
+        put(line, ROLE_MACHINE, "not the code");
+        if (text_columns(line->theme, cause_phrase(cause)) + 2 <= line->width)
+            putf(line, ROLE_MACHINE, ": %s", cause_phrase(cause));
+    } else {
+        put(line, ROLE_FAINT, "no line known");
     }
 }
 
@@ -132,7 +164,7 @@ void put_bar(Area line, Role role, double share)
     int steps = (int)(MIN(share, 1) * line.width * BAR_STEPS + 0.5);
     steps = MAX(steps, share > 0);
     fill(take_left(&line, steps / BAR_STEPS), role, line.theme->glyphs->bar[BAR_STEPS]);
-    put(&line, role, line.theme->glyphs->bar[steps % BAR_STEPS]);
+    fill(take_left(&line, 1), role, line.theme->glyphs->bar[steps % BAR_STEPS]);
 }
 
 void put_heading(Area *area, const char *title, const char *note)
@@ -149,7 +181,7 @@ void put_no_stalls(State *state, Area area)
     const Lens *lens = &state->lens;
     const Summary *summary = scene_summary(state->scene);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "No stall over %s in %s", duration_text(lens->threshold_ns).text,
+    g_string_printf(text, "No stall over %s in %s", round_label(lens->threshold_ns).text,
                     window_label(lens->window).text);
     if (lens->filter->len > 0)
         g_string_append_printf(text, " matches '%s'", lens->filter->str);

@@ -11,6 +11,8 @@ typedef struct {
 Label label_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* "14:03:22", in local time. */
 Label clock_label(int64_t wall_ns);
+/* For a duration that was chosen and not measured: "10 ms", "1.5 s". */
+Label round_label(uint64_t duration_ns);
 /* "31%", "0.4%", "<0.1%". `share` is 1 for the whole. */
 Label percent_label(double share);
 Label memory_label(uint64_t bytes);

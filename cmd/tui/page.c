@@ -9,11 +9,9 @@ void scroll_page(State *state, int rows)
 void draw_scrolled(State *state, Area window, void (*draw_page)(State *state, Area *page))
 {
     /* A page's length is known only by laying it out, which is first done out of sight. */
-    Area unseen = window;
-    unseen.height = 0;
-    Area page = page_in(unseen, 0);
+    Area page = page_in(window, ALL_ROWS);
     draw_page(state, &page);
-    int hidden_rows = MAX(page.y - window.y - window.height, 0);
+    int hidden_rows = MAX(page.y + ALL_ROWS - window.y - window.height, 0);
     state->page_top = MIN(state->page_top, hidden_rows);
     page = page_in(window, state->page_top);
     draw_page(state, &page);

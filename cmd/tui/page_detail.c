@@ -3,8 +3,10 @@
 #include "cmd/tui/stall_panes.h"
 #include "cmd/tui/view.h"
 #include "model/duration.h"
+#include "summary/advice.h"
 
 #define LEAST_COLUMNS_SIDE_BY_SIDE 150
+#define LEAST_ROWS_FOR_GAPS 36
 #define MOST_OTHER_STACKS 8
 
 /* An opened stall that is still going on is replaced by each later word of it. */
@@ -87,21 +89,22 @@ static void draw_other_stacks(Area *page, const Stall *stall)
 static void draw_page(State *state, Area *page)
 {
     const Stall *stall = state->opened->stall;
-    bool is_wide = page->width >= LEAST_COLUMNS_SIDE_BY_SIDE;
-    take_top(page, is_wide);
+    bool is_roomy = page->end_visible_y - page->first_visible_y >= LEAST_ROWS_FOR_GAPS;
+    take_top(page, is_roomy);
     draw_facts(state, page, state->opened);
-    take_top(page, 1);
+    take_top(page, is_roomy);
+    bool is_wide = page->width >= LEAST_COLUMNS_SIDE_BY_SIDE;
     Area right = take_right(page, is_wide ? page->width / 2 : 0);
     draw_time_split(page, stall);
-    int gap_y = page->y + is_wide;
-    take_top(page, is_wide);
+    take_top(page, is_roomy);
     draw_advice(page, stall);
-    if (is_wide)
-        leave_gap(page, gap_y);
-    draw_source(state, page, state->opened, is_wide ? SOURCE_CONTEXT_LINES : 2);
+    take_top(page, is_roomy && stall_advice(stall));
+    int source_y = page->y;
+    draw_source(state, page, state->opened, is_roomy && is_wide ? SOURCE_CONTEXT_LINES : 2);
+    take_top(page, is_roomy && page->y > source_y);
     Area *stacks = is_wide ? &right : page;
     draw_stack(state, stacks, stall);
-    take_top(stacks, 1);
+    take_top(stacks, is_roomy);
     draw_other_stacks(stacks, stall);
     take_top(page, stacks->y - page->y);
 }

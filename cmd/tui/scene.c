@@ -251,16 +251,17 @@ static const GPtrArray *held_stalls(Scene *scene)
     return scene->held;
 }
 
-/* The latest first. `filter` may be NULL. */
+/* `filter` may be NULL. */
 static GPtrArray *select_stalls(Scene *scene, uint32_t loop_key, const GString *filter)
 {
     const GPtrArray *held = held_stalls(scene);
     GPtrArray *chosen = g_ptr_array_new();
+    int ongoing = 0;
     for (guint i = held->len; i-- > 0;) {
         const SeenStall *seen = held->pdata[i];
         bool is_long = seen->stall->ongoing || seen->stall->duration_ns >= scene->lens->threshold_ns;
         if (is_long && (!loop_key || seen->loop_key == loop_key) && (!filter || stall_matches(seen, filter)))
-            g_ptr_array_add(chosen, held->pdata[i]);
+            g_ptr_array_insert(chosen, seen->stall->ongoing ? ongoing++ : -1, held->pdata[i]);
     }
     return chosen;
 }

@@ -59,7 +59,7 @@ const Figures *scene_figures(Scene *scene, const SeenLoop *loop);
 /* Of Point. */
 const GArray *scene_points(Scene *scene, const SeenLoop *loop);
 
-/* Of SeenStall *, the latest first. */
+/* Of SeenStall *: those still going on, then the latest first. */
 const GPtrArray *scene_stalls(Scene *scene);
 /* Whether there were more stalls than are held, so that counts and sums of them are lower bounds. */
 bool scene_lacks_stalls(Scene *scene);

@@ -27,7 +27,7 @@ static void draw_fold(Area *area, guint frames, bool is_kernel)
 {
     Area line = take_line(area);
     put_cell(&line, -6, ROLE_FAINT, "");
-    putf(&line, ROLE_RULE, "%s %u %s frames", area->theme->glyphs->ellipsis, frames,
+    putf(&line, ROLE_FAINT, "%s %u %s frames", area->theme->glyphs->ellipsis, frames,
          is_kernel ? "kernel" : "runtime");
 }
 
@@ -70,6 +70,8 @@ void draw_stack(const State *state, Area *area, const Stall *stall)
     /* In a short pane the innermost frames give way to the culprit and its caller. */
     if (count > (guint)area->height && culprit_row + 2 > (guint)area->height)
         first = MIN(culprit_row + 2 - (guint)area->height, culprit_row);
+    else if (count > (guint)area->height && rows[0].count > 1)
+        first = 1;
     for (guint i = first; i < count && area->height > 0; i++) {
         if (rows[i].count > 1)
             draw_fold(area, rows[i].count,
@@ -151,7 +153,8 @@ void draw_advice(Area *area, const Stall *stall)
     put_paragraph(area, ROLE_PLAIN, stall_advice(stall));
 }
 
-void leave_gap(Area *area, int since_y)
+/* A blank row, if any was drawn since the area began at `since_y`. */
+static void leave_gap(Area *area, int since_y)
 {
     take_top(area, area->y > since_y);
 }

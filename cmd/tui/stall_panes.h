@@ -14,8 +14,7 @@ void draw_stack(const State *state, Area *area, const Stall *stall);
 void draw_source(State *state, Area *area, const SeenStall *seen, int context_lines);
 void draw_time_split(Area *area, const Stall *stall);
 void draw_advice(Area *area, const Stall *stall);
-/* A blank row, if any was drawn since the area began at `since_y`. */
-void leave_gap(Area *area, int since_y);
+
 /* As much of these as suits the room. `seen` may be NULL. */
 void draw_stall_preview(State *state, Area area, const SeenStall *seen);
 

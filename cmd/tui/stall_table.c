@@ -77,7 +77,7 @@ const SeenStall *draw_stall_table(State *state, Area area, const GPtrArray *stal
     Table table = {.state = state, .loop_columns = cursor ? loop_id_columns(state) : 0};
     int width = area.width - table.loop_columns;
     table.has_phase = width >= LEAST_COLUMNS_FOR_PHASE;
-    table.detail_columns = width >= LEAST_COLUMNS_FOR_DETAIL ? (width - 50) * 2 / 5 : 0;
+    table.detail_columns = width >= LEAST_COLUMNS_FOR_DETAIL ? (width - 50) / 3 : 0;
     if (area.height > 2)
         draw_titles(take_line(&area), &table);
     if (!cursor) {

@@ -4,7 +4,7 @@
 #include "cmd/tui/view.h"
 #include "model/duration.h"
 
-#define BAND_COLUMNS 9
+#define BAND_COLUMNS 10
 #define SHARE_COLUMNS 5
 #define LEAST_TOP_BAND 7
 #define LEAST_ROWS_FOR_PERCENTILES 13
@@ -57,11 +57,12 @@ static double share_in(const Figures *figures, Bands bands)
 
 static Label band_label(Bands bands)
 {
-    bool is_lowest = bands.low == 0;
-    double ms =
-        ns_to_ms(delay_band_floor_ns[is_lowest ? MIN(bands.high + 1, DELAY_BAND_COUNT - 1) : bands.low]);
-    return label_printf("%c %g %s", is_lowest ? '<' : '>', ms < 1000 ? ms : ms / 1000,
-                        ms < 1000 ? "ms" : "s");
+    uint64_t low_ns = delay_band_floor_ns[bands.low];
+    if (bands.high + 1 == DELAY_BAND_COUNT)
+        return label_printf("> %s", round_label(low_ns).text);
+    uint64_t high_ns = delay_band_floor_ns[bands.high + 1];
+    double low = ns_to_ms(low_ns) / (high_ns < NS_PER_S ? 1 : 1000);
+    return label_printf("%g-%s", low, round_label(high_ns).text);
 }
 
 static void draw_heat(Area area, const Strip *strip, Bands bands, Role role)
@@ -73,8 +74,7 @@ static void draw_heat(Area area, const Strip *strip, Bands bands, Role role)
         int shade = 0;
         while (shade + 1 < SHADE_STEPS && share >= shade_floors[shade + 1])
             shade++;
-        fill(take_right(&area, strip->slot_columns), role,
-             share > 0 ? area.theme->glyphs->shade[shade] : " ");
+        fill(take_slot(&area, strip, i), role, share > 0 ? area.theme->glyphs->shade[shade] : " ");
     }
 }
 
@@ -97,23 +97,43 @@ static int top_band(const Figures *figures, const Strip *strip)
     return band;
 }
 
+/* Into at most `room` rows, the longest delays first. Returns how many. */
+static int group_bands(int top, int room, Bands rows[DELAY_BAND_COUNT])
+{
+    /* The edges between the healths come first, then the powers of ten. */
+    static const int edges_by_worth[DELAY_BAND_COUNT] = {0, 7,  9, 4,  13, 11, 10, 1,
+                                                         8, 12, 6, 15, 14, 5,  3,  2};
+    bool is_edge[DELAY_BAND_COUNT] = {false};
+    for (int i = 0; i < DELAY_BAND_COUNT && room > 0; i++) {
+        is_edge[edges_by_worth[i]] = true;
+        room -= edges_by_worth[i] <= top;
+    }
+    int count = 0;
+    for (int low = top, high = top; low >= 0; low--)
+        if (is_edge[low]) {
+            rows[count++] = (Bands){low, high};
+            high = low - 1;
+        }
+    return count;
+}
+
 static void draw_bands(Area histogram, Area heat, const Figures *figures, const Strip *strip)
 {
-    int top = top_band(figures, strip), count = MIN(top + 1, histogram.height);
+
     Bands rows[DELAY_BAND_COUNT];
+    int count = group_bands(top_band(figures, strip), histogram.height, rows);
     double largest = 1e-9;
-    for (int i = 0; i < count; i++) {
-        /* The last row gathers the bands that have no room. */
-        rows[i] = (Bands){i + 1 == count ? 0 : top - i, top - i};
+    for (int i = 0; i < count; i++)
         largest = MAX(largest, share_in(figures, rows[i]));
-    }
     int band_rows = histogram.height / MAX(count, 1);
     for (int i = 0; i < count; i++) {
         Role role = delay_role(delay_band_floor_ns[rows[i].high] + 1);
         double share = share_in(figures, rows[i]);
-        Area band = take_top(&histogram, band_rows), line = take_line(&band),
-             cells = take_top(&heat, band_rows);
-        put_cell(&line, BAND_COLUMNS - 1, ROLE_PLAIN, band_label(rows[i]).text);
+        Area line = take_top(&histogram, band_rows), cells = take_top(&heat, band_rows);
+        take_left(&line, 1);
+        take_right(&line, 1);
+        take_bottom(&line, band_rows > 1);
+        put_cell(&line, BAND_COLUMNS, ROLE_PLAIN, band_label(rows[i]).text);
         put_cell(&line, SHARE_COLUMNS, share > 0 ? ROLE_PLAIN : ROLE_FAINT, percent_label(share).text);
         put_bar(line, role, share / largest);
         fill(take_left(&cells, 1), ROLE_RULE, heat.theme->glyphs->axis);
@@ -138,17 +158,18 @@ static void draw(State *state, Area area)
     }
     if (area.height < 3)
         return;
-    Area histogram = take_left(&area, MAX(area.width / 4, 30)), heading = area;
-    put_heading(&histogram, "Share of time",
+    Area histogram = take_left(&area, MAX(area.width / 4, 31)), heading = area;
+    put_heading(&histogram, "Time by delay",
                 label_printf("idle %s", percent_label(1 - figures_utilization(figures)).text).text);
-    Area legend = take_right(&heading, heading.width >= 48 ? 28 : 0);
-    put_heading(&heading, "Delay over time", NULL);
+    Area legend = take_right(&heading, heading.width >= 48 ? 26 : 0);
+    put_heading(&heading, "Over time", NULL);
     take_right(&legend, 1);
     draw_legend(legend);
     take_top(&area, 1);
     take_right(&area, 1);
     take_bottom(&histogram, 1);
-    g_auto(Strip) strip = strip_new(scene_points(state->scene, loop), state->lens.window, area.width - 1);
+    g_auto(Strip) strip =
+        strip_new_stretched(scene_points(state->scene, loop), state->lens.window, area.width - 1);
     draw_bands(histogram, area, figures, &strip);
 }
 

@@ -4,9 +4,13 @@
 #include "cmd/tui/view.h"
 #include "model/duration.h"
 
+#define LEAST_COLUMNS_FOR_TIME 7
+#define LEAST_ROWS_FOR_TALL_BOXES 36
+
 typedef struct {
     const CallNode *selected;
     guint first_depth; /* the one on the top row */
+    int box_rows;
     Area area;
 } Canvas;
 
@@ -49,15 +53,20 @@ static void draw_box(const Canvas *canvas, const CallNode *node, int x, int colu
     if (node->depth < canvas->first_depth)
         return;
     Area rest = canvas->area;
-    take_top(&rest, (int)(node->depth - canvas->first_depth));
+    take_top(&rest, (int)(node->depth - canvas->first_depth) * canvas->box_rows);
     take_left(&rest, x);
-    Area row = take_top(&rest, 1), box = take_left(&row, columns);
+    Area row = take_top(&rest, canvas->box_rows), box = take_left(&row, columns);
     bool is_selected = node == canvas->selected;
     Role role = is_selected ? ROLE_SELECTED : roles[node->frame ? node->frame->owner : OWNER_SYSTEM];
     fill(box, role, " ");
-    put(&box, role, is_selected ? box.theme->glyphs->pointer : box.theme->glyphs->edge);
-    if (box.width > 1)
-        put(&box, role, node->frame ? node->frame->function : "all stalls");
+    Area edge = take_left(&box, 1), name = take_top(&box, 1);
+    fill(edge, role, box.theme->glyphs->edge);
+    if (is_selected)
+        put(&edge, role, box.theme->glyphs->pointer);
+    if (name.width > 1)
+        put(&name, role, node->frame ? node->frame->function : "all stalls");
+    if (box.width >= LEAST_COLUMNS_FOR_TIME)
+        put(&box, role, duration_text(node->total_ns).text);
 }
 
 typedef struct {
@@ -129,7 +138,8 @@ static void draw(State *state, Area area)
     take_left(&area, 1);
     take_right(&area, 1);
     canvas.area = area;
-    canvas.first_depth = (guint)MAX((int)canvas.selected->depth - area.height * 2 / 3, 0);
+    canvas.box_rows = area.height >= LEAST_ROWS_FOR_TALL_BOXES && !state->lens.unfolded ? 2 : 1;
+    canvas.first_depth = (guint)MAX((int)canvas.selected->depth - area.height / canvas.box_rows * 2 / 3, 0);
     draw_tree(&canvas, ancestor_at(canvas.selected, state->flame.zoom_depth));
 }
 

@@ -7,6 +7,7 @@
 #include "model/duration.h"
 
 #define HEALTH_COLUMNS 8
+#define LEAST_SPARK_COLUMNS 8
 #define LEAST_ROWS_FOR_CHART 13
 #define LEAST_ROWS_FOR_GAPS 30
 
@@ -72,7 +73,7 @@ static void draw_titles(Area line, const Table *table)
     put_column(&line, table, -HEALTH_COLUMNS, ROLE_FAINT, "HEALTH");
     for (Order order = 0; order < ORDER_PID; order++)
         put_title(&line, table, figure_columns[order].columns, figure_columns[order].title, order);
-    put(&line, ROLE_FAINT, "DELAY");
+    put_right(&line, ROLE_FAINT, "DELAY");
 }
 
 static void put_figures(Area *line, const Table *table, const LoopRow *row)
@@ -108,13 +109,18 @@ static void draw_row(Area line, const void *item, void *context)
     if (table->runtime_columns)
         put_column(&line, table, -table->runtime_columns, ROLE_FAINT, seen->loop->runtime);
     if (loop_is_stalled(seen)) {
-        put_column(&line, table, -HEALTH_COLUMNS, ROLE_BADGE_BLOCKED,
-                   stall_length_label(table->state, line.theme, seen->ongoing->stall).text);
+        put_column(&line, table, -HEALTH_COLUMNS, ROLE_BADGE_BLOCKED, "STALLED ");
     } else {
         put_column(&line, table, -HEALTH_COLUMNS, seen->ended ? ROLE_FAINT : health_role(row->health),
                    seen->ended ? "ended" : health_names[row->health]);
     }
     put_figures(&line, table, row);
+    if (loop_is_stalled(seen)) {
+        Label clock = stall_length_label(table->state, line.theme, seen->ongoing->stall);
+        put_right(&line, ROLE_BADGE_BLOCKED, label_printf(" %s ", clock.text).text);
+        if (line.width < LEAST_SPARK_COLUMNS)
+            return;
+    }
     draw_sparkline(line, scene_points(table->state->scene, seen), table->state->lens.window);
 }
 
@@ -164,7 +170,8 @@ static void draw_one_of_many(State *state, Area area, const SeenLoop *loop)
     for (guint i = 0; i < all->len && (int)stalls->len < area.height; i++)
         if (((const SeenStall *)all->pdata[i])->loop_key == loop->key)
             g_ptr_array_add(stalls, all->pdata[i]);
-    Area preview = take_preview(&area, stalls->len ? area.height - MAX(area.height / 2 - 1, 3) : 0);
+    Area preview = take_preview(
+        &area, stalls->len ? area.height - CLAMP((int)stalls->len + 2, 2, MAX(area.height / 2, 3)) : 0);
     put_heading(&area, "Latest stalls", label_printf("on %s", whose.text).text);
     draw_stall_preview(state, preview, draw_stall_table(state, area, stalls, NULL));
 }

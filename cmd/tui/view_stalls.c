@@ -2,7 +2,6 @@
 #include "cmd/tui/labels.h"
 #include "cmd/tui/stall_panes.h"
 #include "cmd/tui/view.h"
-#include "model/duration.h"
 
 #define LEAST_ROWS_FOR_PREVIEW 24
 
@@ -12,7 +11,7 @@ void draw_stall_browser(State *state, Area area, int preview_rows)
     Area preview = selected_stall(state) ? take_preview(&area, preview_rows) : (Area){0};
     g_autofree char *note =
         g_strdup_printf("%s over %s%s", position_label(&state->stall_cursor, stalls).text,
-                        duration_text(state->lens.threshold_ns).text,
+                        round_label(state->lens.threshold_ns).text,
                         scene_lacks_stalls(state->scene) ? "; only the latest and the longest are held" : "");
     put_heading(&area, "Stalls", stalls->len ? note : NULL);
     draw_stall_preview(state, preview, draw_stall_table(state, area, stalls, &state->stall_cursor));
