@@ -1,4 +1,4 @@
-/* Inside a summary: summary.c writes it, and query.c reads it. */
+/* Inside a summary: summary.c and add_*.c write it, and query.c reads it. */
 #pragma once
 
 #include "summary/chart.h"
@@ -58,3 +58,17 @@ struct Summary {
     Slice slice;
     PointSum merged_point, loop_point;
 };
+
+/* Ids and times are those of the current run. */
+TrackedLoop *summary_find_loop(const Summary *summary, uint32_t id);
+int64_t summary_wall_time(const Summary *summary, uint64_t monotonic_ns);
+bool summary_is_in_range(const Summary *summary, uint64_t start_ns, uint64_t end_ns);
+bool summary_is_warm(const Summary *summary, const Loop *loop, uint64_t end_ns);
+
+void summary_add_interval(Summary *summary, const Interval *interval);
+
+void summary_add_stall(Summary *summary, const Stall *stall);
+void summary_count_stall(Summary *summary, TrackedLoop *tracked, const SeenStall *seen);
+void summary_excuse_ongoing(Summary *summary);
+void tracked_set_ongoing(TrackedLoop *tracked, const SeenStall *seen);
+void tracked_remove_excused_turns(TrackedLoop *tracked, const Interval *interval, Slice *slice);

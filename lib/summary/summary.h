@@ -50,6 +50,7 @@ typedef struct {
     End end;         /* of the last run that has one */
     Lost lost;
     uint64_t forgotten_loops;
+    uint32_t causes; /* as in SummaryOptions */
 } Overview;
 
 typedef struct Summary Summary;

@@ -137,6 +137,19 @@ static void find_saturated_pools(Verdict *verdict, const Summary *summary)
     }
 }
 
+/* Else a report that lists a few stalls would seem to list them all. */
+static void find_selection(Verdict *verdict, const Summary *summary)
+{
+    uint32_t causes = summary_overview(summary)->causes;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (causes & 1U << cause)
+            g_string_append_printf(names, "%s%s", names->len ? " or " : "", cause_names[cause]);
+    if (causes != 0 && causes != (1U << CAUSE_COUNT) - 1)
+        add_finding(verdict, "Only stalls whose cause is %s are listed. The delay counts every turn.",
+                    names->str);
+}
+
 static void find_gaps(Verdict *verdict, const Summary *summary)
 {
     const GPtrArray *notices = summary_notices(summary);
@@ -168,6 +181,7 @@ Verdict *verdict_new(const Summary *summary)
     verdict->headline = headline(verdict->health, &worst);
     verdict->findings = g_ptr_array_new_with_free_func(g_free);
 
+    find_selection(verdict, summary);
     find_hangs(verdict, summary);
     if (worst.unhealthy > 0 && health_of_delay(worst.own_p99_ns) == HEALTH_HEALTHY)
         add_finding(
