@@ -1,3 +1,3 @@
-subdir('unit')
 subdir('bench')
 subdir('fuzz')
+subdir('unit')

@@ -107,6 +107,8 @@ const char *lines_next(Lines *lines, size_t *length, GError **error)
         }
         if (newline || lines->at_end || (held >= CHUNK_BYTES && *start != '{')) {
             lines->taken += *length;
+            while (*length > 0 && g_ascii_isspace(start[*length - 1]))
+                --*length;
             return *length ? start : NULL;
         }
         if (!read_more(lines, error))

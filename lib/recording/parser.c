@@ -121,6 +121,7 @@ static uint64_t take_weights(const Parser *parser, Fields fields, GArray *profil
 
 static void take_run(Parser *parser, Fields fields, Event *event)
 {
+    REQUIRE(fields, "threshold_ms");
     Run *run = event->run;
     fields_check(fields, "format", field_count(fields, "format", UINT32_MAX) == RECORDING_FORMAT);
     run->start_ns = field_time(fields, "start_ns");

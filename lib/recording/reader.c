@@ -83,7 +83,7 @@ RecordingReader *recording_reader_open(const char *path, GError **error)
     g_autoptr(RecordingReader) reader = g_new0(RecordingReader, 1);
     reader->parser = parser_new();
     reader->lines = lines_open(path, error);
-    return reader->lines && read_run(reader, error) ? g_steal_pointer(&reader) : NULL;
+    return reader->lines && read_run(reader, error) && reader->run.run ? g_steal_pointer(&reader) : NULL;
 }
 
 void recording_reader_free(RecordingReader *reader)
@@ -111,13 +111,14 @@ const Run *recording_reader_run(const RecordingReader *reader)
     return reader->run.run;
 }
 
-/* A line that is not JSON is torn if it is the last one. A crash can also leave zeros after it. */
-static void refuse_unless_torn(RecordingReader *reader, const json_error_t *syntax, GError **error)
+/* A line that is not JSON is torn if it stops short and is the last one. A crash can leave zeros after it. */
+static void refuse_unless_torn(RecordingReader *reader, const json_error_t *syntax, char last, GError **error)
 {
     uint64_t number = lines_number(reader->lines);
     bool is_deep = json_error_code(syntax) == json_error_stack_overflow;
+    bool is_whole = last == '}' && json_error_code(syntax) != json_error_premature_end_of_input;
     size_t length = 0;
-    if (is_deep || lines_next(reader->lines, &length, error))
+    if (is_deep || is_whole || lines_next(reader->lines, &length, error))
         refuse_line(reader, number, is_deep ? "it is nested too deeply" : "it is not JSON", error);
 }
 
@@ -134,7 +135,7 @@ bool recording_reader_next(RecordingReader *reader, Event *event, GError **error
         json_error_t syntax;
         g_autoptr(json_t) line = json_loadb(text, length, 0, &syntax);
         if (!line)
-            refuse_unless_torn(reader, &syntax, &failure);
+            refuse_unless_torn(reader, &syntax, text[length - 1], &failure);
         else if (take_line(reader, line, event, &failure))
             return true;
     }

@@ -89,7 +89,7 @@ static bool take_series(const char **text, GArray *bins)
     g_array_set_size(bins, (guint)length);
     for (guint i = 0; i < length; i++) {
         uint64_t steps = 0, count = 0, total_ns = 0, unit_ns = step_ns(i, length);
-        if (!take_number(text, RECORDING_MAX_DURATION_NS / STEP_NS, &steps) ||
+        if (!take_number(text, RECORDING_MAX_DURATION_NS / unit_ns, &steps) ||
             !take_number(text, UINT64_C(1) << 40, &count) || count == 0)
             return false;
         value_ns += steps * unit_ns;

@@ -1,3 +1,7 @@
-executable('synthesize', 'synthesize.c', 'scenes.c', dependencies: [recording_dep, cc.find_library('m')])
 executable('from_turns', 'from_turns.c', dependencies: [recording_dep])
 executable('stack_cost', 'stack_cost.c', dependencies: stack_dep)
+scenes_dep = declare_dependency(
+  link_with: static_library('scenes', 'scenes.c', dependencies: model_dep),
+  dependencies: [model_dep, cc.find_library('m')],
+)
+executable('synthesize', 'synthesize.c', dependencies: [recording_dep, scenes_dep])

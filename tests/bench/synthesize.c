@@ -25,9 +25,9 @@
 typedef struct {
     const char *name;
     guint seconds, loops, loops_per_process;
+    bool is_rich;
     double stalls_per_s; /* for each loop */
     double longest_ms;
-    bool is_rich;
 } Plan;
 
 typedef struct {
@@ -250,9 +250,9 @@ static void simulate(const Simulation *simulation)
 int main(int argc, char **argv)
 {
     static const Plan plans[] = {
-        {"rich", 60, 5, 1, 0.6, 1400, true},      {"day", 86400, 1, 1, 10000.0 / 86400, 2000, false},
-        {"loops", 300, 256, 4, 0.01, 300, false}, {"storm", 300, 256, 4, 391.0 / 300, 300, false},
-        {"healthy", 10, 1, 1, 0, 0, false},
+        {"rich", 60, 5, 1, true, 0.6, 1400},      {"day", 86400, 1, 1, false, 10000.0 / 86400, 2000},
+        {"loops", 300, 256, 4, false, 0.01, 300}, {"storm", 300, 256, 4, false, 391.0 / 300, 300},
+        {"healthy", 10, 1, 1, false, 0, 0},
     };
     Simulation simulation = {0};
     for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(plans); i++)

@@ -2,11 +2,15 @@
 unit_tests = {
   'budget': [summary_dep],
   'metrics': [report_dep],
+  'delay': [recording_dep, summary_dep, cc.find_library('m')],
+  'histogram': [model_dep, cc.find_library('m')],
   'model': [model_dep],
   'native_stack': [stack_dep],
+  'recording': [recording_dep, scenes_dep],
   'sourcemap': [sourcemap_dep],
   'target': [target_dep],
   'cpython': [stack_dep],
+  'summary': [summary_dep, scenes_dep],
 }
 
 foreach name, dependencies : unit_tests
