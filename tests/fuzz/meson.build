@@ -1,8 +1,10 @@
 # NAME: [dependencies], for tests/fuzz/fuzz_NAME.c, whose first inputs are in tests/fuzz/seeds/NAME.
 fuzzers = {
+  'cpython': [stack_dep],
   'duration': [model_dep],
   'elf': [stack_dep],
   'proc_text': [target_dep],
+  'sourcemap': [sourcemap_dep],
   'unwind': [stack_dep],
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import urllib.request
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -63,22 +64,24 @@ def run(request, tmp_path_factory):
         for _ in range(70):
             get_menu(port, 0)
         spans["warm"] = get_menu(port, 0.05)
+        spans["churn"] = target.ask("churn")
         workers = target.ask("in_workers")["tids"]
         outside = target.ask("leave")["work"]
         target.ask()
         spans["second_run"] = target.ask("sleep")
         outside += target.ask("leave")["work"]
-        yield SimpleNamespace(target=target, report=recorder.stop(), spans=spans, workers=workers, outside=outside)
+        yield SimpleNamespace(
+            target=target, report=recorder.stop(), spans=spans, workers=workers, outside=outside
+        )
 
 
 @pytest.mark.parametrize("action", ACTIONS)
 def test_the_line_the_call_and_the_cause_are_named(run, action):
     span = run.spans[action]
     [stall] = stalls_during(run.report, span)
-    assert python_frames(stall)[0] is not None
     culprit = stall["culprit"]
     assert (culprit["function"], culprit["file"], culprit["line"]) == (action, str(APP), span["line"])
-    assert (own_cause(stall), stall.get("api")) == ACTIONS[action]
+    assert (own_cause(stall), stall["api"]) == ACTIONS[action]
     assert stall["duration_ms"] * 1e6 >= 0.99 * (span["end_ns"] - span["start_ns"])
 
 
@@ -103,3 +106,39 @@ def test_work_between_and_after_loops_is_no_stall(run):
 
 def test_the_version_is_named(run):
     assert run.report["loops"][0]["runtime"] == f"python {run.target.ready['version']}"
+
+
+def test_freed_code_is_never_given_its_successors_name(run):
+    [stall] = stalls_during(run.report, run.spans["churn"])
+    frames = [frame for entry in stall["profile"] for frame in python_frames(entry)]
+    made = [frame for frame in frames if frame[1].startswith("/made/") and frame[0] != "<module>"]
+    for function, file, line in made:
+        assert (file, line) == (f"/made/{function[1:]}.py", int(function[1:]) % 7 + 1)
+    # The reader is late for most: without the check those would bear the name of the one then running.
+    assert any(frame[0] == "(unresolved)" for frame in frames)
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_thread_in_a_pid_namespace_that_hung_before_the_attach(processes, loop):
+    target = processes.target("unshare", "--pid", "--fork", PYTHON, APP, loop, "thread")
+    pid = int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
+    line = target.ask("hang")["line"]
+    wait_until(
+        lambda: any("pipe" in path.read_text() for path in Path(f"/proc/{pid}").glob("task/*/wchan")),
+        "the hang",
+    )
+    recorder = attach(processes, pid)
+    wait_until(lambda: recorder.events("stall"), "the stall")
+    [stall] = recorder.stop()["stalls"]
+    assert target.ready["pid"] == 1 and stall["tid"] != pid
+    assert stall["ongoing"] and stall["lower_bound"]
+    assert (stall["culprit"]["function"], stall["culprit"]["line"], stall["api"]) == ("hang", line, "os.read")
+
+
+def test_a_forked_worker(processes):
+    target = processes.target(PYTHON, APP, "fork")
+    recorder = attach(processes, target.pid)
+    span = target.ask("sleep")
+    target.ask("in_workers")
+    [stall] = stalls_during(recorder.stop(), span)
+    assert (stall["pid"], stall["culprit"]["line"]) == (target.ready["pid"], span["line"])

@@ -80,6 +80,15 @@ def hang():
     os.read(0, 1)
 
 
+def churn():
+    """Code that is freed at once, and whose successor takes its place in memory."""
+    for serial in range(1000, 2500):
+        names = {}
+        source = "\n" * (serial % 7) + f"def f{serial}(): sum(range(20_000))"
+        exec(compile(source, f"/made/{serial}.py", "exec"), names)
+        names.pop(f"f{serial}")()
+
+
 def answer(**fields):
     print(json.dumps(fields), flush=True)
 
@@ -101,8 +110,7 @@ async def in_workers():
     def work():
         for _ in range(12):
             timed(lambda: receive(0.005))
-            sleep_between_polls = 0.015
-            time.sleep(sleep_between_polls)
+            time.sleep(0.015)
         return threading.get_native_id()
 
     return {"tids": await asyncio.gather(*(asyncio.to_thread(work) for _ in range(3)))}
@@ -112,7 +120,11 @@ async def serve():
     from aiohttp import web
 
     def load_menu(seconds):
-        frames, start_ns, _ = list(traceback.walk_stack(sys._getframe())), time.monotonic_ns(), time.sleep(seconds)
+        frames, start_ns, _ = (
+            list(traceback.walk_stack(sys._getframe())),
+            time.monotonic_ns(),
+            time.sleep(seconds),
+        )
         stack = [[frame.f_code.co_qualname, frame.f_code.co_filename, line] for frame, line in frames]
         return {"start_ns": start_ns, "end_ns": time.monotonic_ns(), "stack": stack}
 
@@ -135,22 +147,25 @@ async def serve():
 async def main():
     commands = asyncio.Queue()
     asyncio.get_running_loop().add_reader(0, lambda: commands.put_nowait(os.read(0, 100).decode().strip()))
-    answer(version="{}.{}.{}".format(*sys.version_info))
+    answer(pid=os.getpid(), version="{}.{}.{}".format(*sys.version_info))
     while (command := await commands.get()) not in ("", "leave"):
         action = globals()[command]
         answer(**(await action() if inspect.iscoroutinefunction(action) else timed(action)))
 
 
-if "uvloop" in sys.argv:
-    import uvloop
+def run_twice():
+    """With a script's ordinary work after each run."""
+    factory = __import__("uvloop").new_event_loop if "uvloop" in sys.argv else None
+    for _ in range(2):
+        with asyncio.Runner(loop_factory=factory) as runner:
+            runner.run(main())
+        answer(work=[timed(sleep), timed(spin), timed(receive)])
+        os.read(0, 1)
 
-    factory = uvloop.new_event_loop
+
+if "fork" in sys.argv and os.fork():
+    os.wait()
+elif "thread" in sys.argv:
+    threading.Thread(target=run_twice).start()
 else:
-    factory = None
-
-# Twice, with a script's ordinary work after each.
-for _ in range(2):
-    with asyncio.Runner(loop_factory=factory) as runner:
-        runner.run(main())
-    answer(work=[timed(sleep), timed(spin), timed(receive)])
-    os.read(0, 1)
+    run_twice()

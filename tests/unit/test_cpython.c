@@ -1,108 +1,40 @@
 /* The saved memory under tests/data/cpython is of real interpreters: see save.py there. */
+#include <stdio.h>
 #include <string.h>
 
-#include "stack/cpython/cpython.h"
 #include "stack/cpython/library.h"
 #include "stack/cpython/meaning.h"
+#include "tests/unit/cpython_replay.h"
 
-static Memory *walked_memory;
-
-static bool read_target(void *to, unsigned size, unsigned long long address)
+static char *read_data(const char *version, const char *suffix, gsize *size)
 {
-    return memory_read(walked_memory, address, to, size);
-}
-
-#define WALK_FUNCTION static
-#include "bpf/script_walk.h"
-
-typedef struct {
-    uint32_t version;
-    uint64_t runtime;
-    int32_t tid;
-    char *traceback;
-} Facts;
-
-static void facts_clear(Facts *facts)
-{
-    g_free(facts->traceback);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Facts, facts_clear)
-
-static GBytes *read_file(const char *stem, const char *suffix)
-{
-    g_autofree char *path = g_strconcat(stem, suffix, NULL);
+    g_autofree char *name = g_strconcat(version, suffix, NULL);
     char *content = NULL;
-    gsize size = 0;
-    g_assert_true(g_file_get_contents(path, &content, &size, NULL));
-    return g_bytes_new_take(content, size);
-}
-
-static Facts read_facts(const char *stem)
-{
-    g_autoptr(GBytes) text = read_file(stem, ".txt");
-    char *at = (char *)g_bytes_get_data(text, NULL);
-    Facts facts = {.version = (uint32_t)g_ascii_strtoull(at, &at, 10)};
-    facts.runtime = g_ascii_strtoull(at, &at, 10);
-    facts.tid = (int32_t)g_ascii_strtoll(at, &at, 10);
-    facts.traceback = g_strdup(at + 1);
-    return facts;
-}
-
-static void *new_decoder(Memory *memory, const Facts *facts)
-{
-    uint8_t runtime_start[DEBUG_OFFSETS_BYTES];
-    Layout layout;
-    g_assert_true(memory_read(memory, facts->runtime, runtime_start, sizeof runtime_start));
-    g_assert_null(layout_find(facts->version, runtime_start, &layout));
-    return cpython_decoder_new(memory, &layout, facts->runtime);
-}
-
-/* Walks `sampled`, and then names what it found from `later`. */
-static Reading read_thread(const Facts *facts, Memory *sampled, Memory *later)
-{
-    static struct script_trace trace;
-    struct script_config config = {0};
-    RawSample sample = {.script = trace.bytes};
-    void *decoder = new_decoder(later, facts);
-    g_assert_false(cpython_runtime.configure(decoder, -1, &sample, &config));
-    g_assert_true(cpython_runtime.configure(decoder, facts->tid, &sample, &config));
-    walked_memory = sampled;
-    script_walk(&config, &sample.registers, &trace);
-    sample.script_size = trace.size;
-
-    g_autoptr(GArray) decoded = script_frames_new();
-    cpython_runtime.decode(decoder, &config, &sample, decoded);
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (guint i = 0; i < decoded->len; i++)
-        g_ptr_array_add(frames, g_array_index(decoded, ScriptFrame, i).frame);
-    g_autoptr(Stack) stack = stack_new((Frame **)frames->pdata, frames->len);
-    Reading reading = {.stack = stack_ref(stack)};
-    cpython_runtime.interpret(decoder, &config, &sample, stack, &reading);
-    cpython_runtime.free(decoder);
-    return reading;
+    g_assert_true(g_file_get_contents(g_test_get_filename(G_TEST_DIST, "../data/cpython", name, NULL),
+                                      &content, size, NULL));
+    return content;
 }
 
 /* Between the sample and its reading, `before` becomes `after`, which is as long. */
-static Reading read_saved(const char *version, const char *before, const char *after, char **traceback)
+static Reading read_saved(const char *version, const char *before, const char *after)
 {
-    const char *stem = g_test_get_filename(G_TEST_DIST, "../data/cpython", version, NULL);
-    g_auto(Facts) facts = read_facts(stem);
-    g_autoptr(GBytes) saved = read_file(stem, ".memory");
-    g_autoptr(Memory) sampled = memory_new_saved(saved);
     gsize size;
-    char *bytes = (char *)g_bytes_get_data(saved, &size), *at;
-    while (before && (at = memmem(bytes, size, before, strlen(before))))
-        memcpy(at, after, strlen(before)); // NOLINT(bugprone-not-null-terminated-result): inside a text
-    g_autoptr(Memory) later = memory_new_saved(saved);
-    if (traceback)
-        *traceback = g_strdup(facts.traceback);
-    return read_thread(&facts, sampled, later);
+    g_autofree char *file = read_data(version, ".memory", &size);
+    SavedThread thread;
+    g_autoptr(Memory) sampled = replay_open(file, size, &thread);
+    for (char *at; before && (at = memmem(file, size, before, strlen(before)));)
+        for (size_t i = 0; after[i]; i++)
+            at[i] = after[i];
+    g_autoptr(Memory) later = replay_open(file, size, &thread);
+    Reading reading = replay_read(&thread, sampled, later);
+    g_assert_nonnull(reading.stack);
+    return reading;
 }
 
 static void frames_agree_with_the_traceback(gconstpointer version)
 {
-    g_autofree char *traceback = NULL;
-    g_auto(Reading) reading = read_saved(version, NULL, NULL, &traceback);
+    g_autofree char *traceback = read_data(version, ".txt", NULL);
+    g_auto(Reading) reading = read_saved(version, NULL, NULL);
     g_autoptr(GString) labels = g_string_new(NULL);
     for (guint i = 0; i < reading.stack->depth; i++) {
         g_autofree char *label = frame_label(reading.stack->frames[i]);
@@ -118,7 +50,7 @@ static void frames_agree_with_the_traceback(gconstpointer version)
 
 static void a_name_reborn_at_the_same_address_is_not_believed(gconstpointer version)
 {
-    g_auto(Reading) reading = read_saved(version, "af\xe9", "ave", NULL);
+    g_auto(Reading) reading = read_saved(version, "af\xe9", "ave");
     g_assert_true(stack_culprit(reading.stack) == reading.stack->frames[0]);
     g_assert_cmpint(reading.stack->frames[0]->precision, ==, PRECISION_UNRESOLVED);
     g_assert_cmpstr(reading.stack->frames[1]->function, ==, "菜单");
@@ -223,23 +155,25 @@ static void stacks_tell_the_place_and_the_call(void)
     }
 }
 
-static int save(const char *pid, const char *stem)
+/* PID VERSION RUNTIME TID, to standard output. */
+static int save(char **words)
 {
-    g_auto(Facts) facts = read_facts(stem);
-    g_autoptr(Process) process = process_open((int32_t)g_ascii_strtoll(pid, NULL, 10), NULL);
+    g_autoptr(Process) process = process_open((int32_t)strtol(words[0], NULL, 10), NULL);
+    SavedThread thread = {strtoull(words[1], NULL, 10), strtoull(words[2], NULL, 10),
+                          strtoull(words[3], NULL, 10)};
     g_autoptr(Memory) memory = memory_new(process);
     memory_start_saving(memory);
-    Reading reading = read_thread(&facts, memory, memory);
-    reading_clear(&reading);
+    g_auto(Reading) reading = replay_read(&thread, memory, memory);
     g_autoptr(GBytes) saved = memory_saved(memory);
-    g_autofree char *path = g_strconcat(stem, ".memory", NULL);
-    return !g_file_set_contents(path, g_bytes_get_data(saved, NULL), (gssize)g_bytes_get_size(saved), NULL);
+    fwrite(&thread, sizeof thread, 1, stdout);
+    fwrite(g_bytes_get_data(saved, NULL), g_bytes_get_size(saved), 1, stdout);
+    return !reading.stack || fflush(stdout) != 0;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc == 4 && strcmp(argv[1], "--save") == 0)
-        return save(argv[2], argv[3]);
+    if (argc == 6 && strcmp(argv[1], "--save") == 0)
+        return save(argv + 2);
     g_test_init(&argc, &argv, NULL);
     static const char *const versions[] = {"3.11", "3.12", "3.13", "3.14"};
     for (size_t i = 0; i < G_N_ELEMENTS(versions); i++) {

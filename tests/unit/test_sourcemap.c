@@ -251,7 +251,8 @@ static void a_long_root_cannot_multiply_memory(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_autoptr(Process) process = self = process_open(getpid(), NULL);
+    g_autoptr(Process) process = process_open(getpid(), NULL);
+    self = process;
     g_test_add_data_func("/sourcemap/tsc", "menu.js", real_maps_agree_with_node);
     g_test_add_data_func("/sourcemap/esbuild", "bundle.mjs", real_maps_agree_with_node);
     g_test_add_data_func("/sourcemap/inline", "inline.mjs", real_maps_agree_with_node);

@@ -19,8 +19,8 @@ typedef struct {
     unsigned minor;
     struct cpython_offsets offset;
     InterpreterOffsets interpreter;
-    bool gil_in_runtime; /* else the interpreter points to it */
     uint32_t code_stack_size, tuple_items;
+    bool gil_in_runtime; /* else the interpreter points to it */
     uint8_t extended_arg;
     /* Opcodes, in all their specialized forms. A flagged load has its name's index shifted left by one. */
     const char *calls, *plain_loads, *flagged_loads;

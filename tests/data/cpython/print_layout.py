@@ -65,7 +65,9 @@ def printing(fields):
     return "".join(f'printf(".{name} = %zu, ", {value});' for name, value in fields.items() if value)
 
 
-described = {name: own if MINOR < 13 else at("_Py_DebugOffsets", path) for name, (own, path) in interpreter.items()}
+described = {
+    name: own if MINOR < 13 else at("_Py_DebugOffsets", path) for name, (own, path) in interpreter.items()
+}
 headers = ["runtime", "interp", "frame"] + ["interpframe"] * (MINOR >= 14)
 program = f"""
 #define Py_BUILD_CORE

@@ -53,5 +53,6 @@ stem = Path(__file__).with_name("{}.{}".format(*sys.version_info))
 runtime = ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, "_PyRuntime"))
 frames = traceback.walk_stack(sys._current_frames()[thread.ident])
 lines = [f"{frame.f_code.co_qualname} ({frame.f_code.co_filename}:{line})\n" for frame, line in frames]
-Path(f"{stem}.txt").write_text(f"{sys.hexversion} {runtime} {thread.native_id}\n" + "".join(lines))
-subprocess.run([sys.argv[1], "--save", str(os.getpid()), stem], check=True)
+Path(f"{stem}.txt").write_text("".join(lines))
+facts = map(str, [os.getpid(), sys.hexversion, runtime, thread.native_id])
+Path(f"{stem}.memory").write_bytes(subprocess.check_output([sys.argv[1], "--save", *facts]))
