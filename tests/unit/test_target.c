@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <ftw.h>
 #include <glib/gstdio.h>
 #include <sched.h>
 #include <signal.h>
@@ -14,6 +15,7 @@
 
 const int32_t looplag_test_stored = 4242;
 int32_t looplag_test_zeroed;
+static char *scratch;
 
 static Process *open_self(void)
 {
@@ -25,8 +27,13 @@ static Process *open_self(void)
 
 static char *scratch_path(const char *name)
 {
-    g_mkdir_with_parents(g_get_user_cache_dir(), 0700);
-    return g_build_filename(g_get_user_cache_dir(), name, NULL);
+    return g_build_filename(scratch, name, NULL);
+}
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int type G_GNUC_UNUSED,
+                        struct FTW *place G_GNUC_UNUSED)
+{
+    return remove(path);
 }
 
 static void test_maps_line(void)
@@ -260,7 +267,8 @@ static void test_cgroup(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    scratch = g_dir_make_tmp("looplag-XXXXXX", NULL);
     g_test_add_func("/target/maps-line", test_maps_line);
     g_test_add_func("/target/stat-and-status", test_stat_and_status);
     g_test_add_func("/target/script", test_script);
@@ -271,5 +279,7 @@ int main(int argc, char **argv)
     g_test_add_func("/target/symbols-outlive-process", test_symbols_outlive_process);
     g_test_add_func("/target/file-truncated-while-open", test_file_truncated_while_open);
     g_test_add_func("/target/cgroup", test_cgroup);
-    return g_test_run();
+    int status = g_test_run();
+    nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return status;
 }
