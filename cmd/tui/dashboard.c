@@ -80,11 +80,12 @@ static void go_back(State *state)
         close_pages(state);
     } else if (state->view == VIEW_FLAME && state->flame.zoom_depth > 0) {
         state->flame.zoom_depth = 0;
-    } else {
-        if (state->lens.filter->len == 0)
-            state->lens.loop_key = 0;
+    } else if (state->lens.filter->len > 0) {
         g_string_truncate(state->lens.filter, 0);
-        scene_lens_changed(state->scene);
+        scene_selection_changed(state->scene);
+    } else {
+        state->lens.loop_key = 0;
+        scene_scope_changed(state->scene);
     }
     state->page_top = 0;
 }
@@ -121,7 +122,7 @@ static void change_threshold(Dashboard *dashboard, int direction)
     }
     bool is_new_ground = threshold_ns < MIN(lens->threshold_ns, run->threshold_ns);
     lens->threshold_ns = threshold_ns;
-    scene_lens_changed(dashboard->state.scene);
+    scene_selection_changed(dashboard->state.scene);
     if (dashboard->options.set_threshold)
         dashboard->options.set_threshold(MIN(threshold_ns, run->threshold_ns), dashboard->options.context);
     say(dashboard, ROLE_STRONG, "A stall is a turn over %s%s", round_label(threshold_ns).text,
@@ -172,13 +173,16 @@ static void navigate(Dashboard *dashboard, Intent intent)
 static void change_lens(State *state, IntentKind intent)
 {
     Lens *lens = &state->lens;
-    if (intent == INTENT_WINDOW)
+    if (intent == INTENT_WINDOW) {
         lens->window = (lens->window + 1) % WINDOW_COUNT;
-    else if (intent == INTENT_ORDER)
+        scene_scope_changed(state->scene);
+        return;
+    }
+    if (intent == INTENT_ORDER)
         lens->order = (lens->order + 1) % ORDER_COUNT;
     else
         lens->unfolded = !lens->unfolded;
-    scene_lens_changed(state->scene);
+    scene_selection_changed(state->scene);
 }
 
 static void act(Dashboard *dashboard, Intent intent)
@@ -229,7 +233,7 @@ static void on_key(Key key, void *context)
     state->playback = player_playback(dashboard->options.player);
     if (dashboard->is_typing) {
         dashboard->is_typing = key_edit_filter(key, state->lens.filter);
-        scene_lens_changed(state->scene);
+        scene_selection_changed(state->scene);
     } else {
         act(dashboard, key_intent(key, situation(state)));
     }

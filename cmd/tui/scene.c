@@ -35,21 +35,48 @@ Scene *scene_new(const Lens *lens, const Summary *summary)
     return scene;
 }
 
-static void forget_stalls(Scene *scene)
+static double rank_of(const LoopRow *row, Order order)
+{
+    const double ranks[ORDER_COUNT] = {
+        [ORDER_P99] = (double)row->p99_ns,   [ORDER_MAX] = (double)row->max_ns,
+        [ORDER_BUSY] = row->utilization,     [ORDER_POOL] = process_pool_saturation(&row->process),
+        [ORDER_CPU] = row->cpu_cores,        [ORDER_MEMORY] = (double)row->process.total.rss_bytes,
+        [ORDER_PID] = -row->seen->loop->pid,
+    };
+    return ranks[order];
+}
+
+static gint compare_rows(gconstpointer a, gconstpointer b, gpointer lens)
+{
+    Order order = ((const Lens *)lens)->order;
+    double left = rank_of(a, order), right = rank_of(b, order);
+    if (left != right)
+        return left < right ? 1 : -1;
+    return ((const LoopRow *)a)->seen->key < ((const LoopRow *)b)->seen->key ? -1 : 1;
+}
+
+void scene_selection_changed(Scene *scene)
 {
     g_clear_pointer(&scene->stalls, g_ptr_array_unref);
-    g_clear_pointer(&scene->held, g_ptr_array_unref);
     g_clear_pointer(&scene->culprits, g_ptr_array_unref);
     g_clear_pointer(&scene->top_culprits, g_ptr_array_unref);
     g_clear_pointer(&scene->flame, call_tree_free);
+    if (scene->loops)
+        g_array_sort_with_data(scene->loops, compare_rows, (gpointer)scene->lens);
+}
+
+static void forget_stalls(Scene *scene)
+{
+    scene_selection_changed(scene);
+    g_clear_pointer(&scene->held, g_ptr_array_unref);
     scene->is_stale = false;
     scene->fresh_us = g_get_monotonic_time();
 }
 
-void scene_lens_changed(Scene *scene)
+void scene_scope_changed(Scene *scene)
 {
-    forget_stalls(scene);
     g_clear_pointer(&scene->loops, g_array_unref);
+    forget_stalls(scene);
     g_hash_table_remove_all(scene->figures);
     g_hash_table_remove_all(scene->points);
 }
@@ -58,7 +85,7 @@ void scene_free(Scene *scene)
 {
     if (!scene)
         return;
-    scene_lens_changed(scene);
+    scene_scope_changed(scene);
     g_hash_table_unref(scene->figures);
     g_hash_table_unref(scene->points);
     g_free(scene);
@@ -70,7 +97,7 @@ void scene_summary_changed(Scene *scene, const Summary *summary, bool only_stall
     if (only_stalls)
         scene->is_stale = true;
     else
-        scene_lens_changed(scene);
+        scene_scope_changed(scene);
 }
 
 bool scene_is_stale(const Scene *scene)
@@ -111,24 +138,6 @@ const GArray *scene_points(Scene *scene, const SeenLoop *loop)
     }
     g_hash_table_insert(scene->points, (gpointer)loop, points);
     return points;
-}
-
-static double rank_of(const LoopRow *row, Order order)
-{
-    const double ranks[ORDER_COUNT] = {
-        [ORDER_P99] = (double)row->p99_ns,   [ORDER_MAX] = (double)row->max_ns,
-        [ORDER_BUSY] = row->utilization,     [ORDER_POOL] = process_pool_saturation(&row->process),
-        [ORDER_CPU] = row->cpu_cores,        [ORDER_MEMORY] = (double)row->process.total.rss_bytes,
-        [ORDER_PID] = -row->seen->loop->pid,
-    };
-    return ranks[order];
-}
-
-static gint compare_rows(gconstpointer a, gconstpointer b, gpointer lens)
-{
-    Order order = ((const Lens *)lens)->order;
-    double left = rank_of(a, order), right = rank_of(b, order);
-    return (left < right) - (left > right);
 }
 
 static SeenProcess scene_process(const Scene *scene, const SeenProcess *whole)

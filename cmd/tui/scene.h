@@ -42,7 +42,10 @@ void scene_free(Scene *scene);
 /* One of these must follow each change. Stalls alone are taken in after a moment, so that a storm of them
  * is not sorted anew for each frame: until then the scene is stale. */
 void scene_summary_changed(Scene *scene, const Summary *summary, bool only_stalls);
-void scene_lens_changed(Scene *scene);
+/* The lens's window or loop. */
+void scene_scope_changed(Scene *scene);
+/* Anything else in the lens, which costs far less. */
+void scene_selection_changed(Scene *scene);
 bool scene_is_stale(const Scene *scene);
 /* Begins a frame. What the calls below return holds until the next call above. */
 void scene_refresh(Scene *scene);

@@ -35,6 +35,12 @@ static void restore_and_die(int signal_number)
     raise(signal_number);
 }
 
+/* The window may have changed while another job had the terminal. */
+static void on_continued(int signal_number G_GNUC_UNUSED)
+{
+    kill(getpid(), SIGWINCH);
+}
+
 /* A stuck connection must cost frames, and not the measuring that shares this thread. */
 static bool can_write(void)
 {
@@ -140,6 +146,7 @@ static void watch_signals(Terminal *terminal)
     terminal->resize_source = g_unix_signal_add(SIGWINCH, on_resize, terminal);
     for (size_t i = 0; i < G_N_ELEMENTS(quit_signals); i++)
         terminal->quit_sources[i] = g_unix_signal_add(quit_signals[i], on_quit_signal, terminal);
+    sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continued, .sa_flags = SA_RESTART}, NULL);
     const struct sigaction action = {.sa_handler = restore_and_die};
     for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++)
         sigaction(fatal_signals[i], &action, &displaced_actions[fatal_signals[i]]);
@@ -191,6 +198,7 @@ void terminal_close(Terminal *terminal)
     if (!terminal)
         return;
     endwin();
+    signal(SIGCONT, SIG_DFL);
     for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++)
         sigaction(fatal_signals[i], &displaced_actions[fatal_signals[i]], NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(quit_signals); i++)

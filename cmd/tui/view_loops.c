@@ -211,7 +211,7 @@ static void open_selection(State *state)
         return;
     state->lens.loop_key = row->seen->key;
     state->stall_cursor = (Cursor){0};
-    scene_lens_changed(state->scene);
+    scene_scope_changed(state->scene);
 }
 
 const View loops_view = {"Loops", draw, situation, move_selection, open_selection};

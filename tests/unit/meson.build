@@ -5,6 +5,7 @@ unit_tests = {
   'delay': [recording_dep, summary_dep, cc.find_library('m')],
   'histogram': [model_dep, cc.find_library('m')],
   'model': [model_dep],
+  'player': [tui_dep],
   'native_stack': [stack_dep],
   'recording': [recording_dep, scenes_dep],
   'sourcemap': [sourcemap_dep],
