@@ -6,6 +6,7 @@
 #include "bucket.h"
 
 #define PRECISION_BITS 7
+#define NEAR_BUCKETS 16
 
 typedef unsigned __int128 Wide;
 
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     Bucket *at;
     size_t length, capacity;
+    size_t latest; /* the position of the latest insertion */
 } Buckets;
 
 struct looplag_histogram {
@@ -68,10 +70,21 @@ static size_t find(const Buckets *buckets, unsigned index)
     return first + (length == 1 && buckets->at[first].index < index);
 }
 
+/* Values mostly come in ascending runs, so the place is usually just past the latest. */
+static size_t find_near_latest(const Buckets *buckets, unsigned index)
+{
+    size_t position = buckets->latest;
+    if (position < buckets->length && buckets->at[position].index <= index)
+        for (size_t last = position + NEAR_BUCKETS; position < last; position++)
+            if (position == buckets->length || buckets->at[position].index >= index)
+                return position;
+    return find(buckets, index);
+}
+
 static bool insert(Buckets *buckets, uint64_t value_ns, uint64_t count)
 {
     unsigned index = looplag_bucket_index(value_ns, PRECISION_BITS);
-    size_t position = find(buckets, index);
+    size_t position = buckets->latest = find_near_latest(buckets, index);
     if (position == buckets->length || buckets->at[position].index != index) {
         if (!reserve(buckets, buckets->length + 1))
             return false;

@@ -100,23 +100,25 @@ static unsigned cell_of(uint64_t value_ns)
 }
 
 /* Both are ascending. The last bin stays apart, as it is the exact maximum. */
-static void bins_merge(GArray **bins, const Bin *added, guint added_length)
+static void bins_merge(GArray *bins, const Bin *added, guint added_length)
 {
     if (added_length == 0)
         return;
-    g_autoptr(GArray) old = *bins;
-    guint length = 0, total = old->len + added_length;
+    guint length = 0, total = bins->len + added_length;
     g_autofree Bin *merged = g_new(Bin, total);
+    unsigned last_cell = UINT_MAX;
     for (guint i = 0, j = 0; i + j < total;) {
         bool is_old =
-            j == added_length || (i < old->len && g_array_index(old, Bin, i).value_ns <= added[j].value_ns);
-        Bin next = is_old ? g_array_index(old, Bin, i++) : added[j++];
-        if (length > 0 && i + j < total && cell_of(merged[length - 1].value_ns) == cell_of(next.value_ns))
+            j == added_length || (i < bins->len && g_array_index(bins, Bin, i).value_ns <= added[j].value_ns);
+        Bin next = is_old ? g_array_index(bins, Bin, i++) : added[j++];
+        unsigned cell = cell_of(next.value_ns);
+        if (length > 0 && i + j < total && cell == last_cell)
             bin_join(&merged[length - 1], next);
         else
             merged[length++] = next;
+        last_cell = cell;
     }
-    *bins = g_array_append_vals(g_array_sized_new(FALSE, FALSE, sizeof(Bin), length), merged, length);
+    g_array_append_vals(g_array_set_size(bins, 0), merged, length);
 }
 
 void slice_append(Slice *slice, const Slice *next)
@@ -127,12 +129,12 @@ void slice_append(Slice *slice, const Slice *next)
         slice->spanned = true;
     }
     for (Series series = 0; series < SERIES_COUNT; series++)
-        bins_merge(&slice->bins[series], (const void *)next->bins[series]->data, next->bins[series]->len);
+        bins_merge(slice->bins[series], (const void *)next->bins[series]->data, next->bins[series]->len);
     if (slice->spanned) {
         slice->carried = next->carried;
     } else if (next->carried.wall_ns > 0) {
-        bins_merge(&slice->bins[SERIES_TURN], &(Bin){next->carried.wall_ns, 1}, 1);
-        bins_merge(&slice->bins[SERIES_OWN_TURN], &(Bin){next->carried.own_ns, 1}, 1);
+        bins_merge(slice->bins[SERIES_TURN], &(Bin){next->carried.wall_ns, 1}, 1);
+        bins_merge(slice->bins[SERIES_OWN_TURN], &(Bin){next->carried.own_ns, 1}, 1);
     }
     slice->observed_ns += next->observed_ns;
     slice->spanned = slice->spanned && next->spanned;

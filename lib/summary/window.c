@@ -10,11 +10,15 @@ static const struct {
     uint64_t step_ns, steps;
 } shapes[WINDOW_ALL] = {{NS_PER_S, 10}, {5 * NS_PER_S, MOST_STEPS}, {30 * NS_PER_S, 10}};
 
+typedef struct {
+    uint64_t number; /* its start, in steps */
+    Slice slice;
+} Step;
+
 struct Rolling {
-    struct {
-        uint64_t number;
-        Slice slice;
-    } steps[WINDOW_ALL][MOST_STEPS];
+    Step steps[WINDOW_ALL][MOST_STEPS];
+    /* The window's steps before the one with this number, joined when first asked for. */
+    Step past[WINDOW_ALL];
 };
 
 void window_sum_clear(WindowSum *sum)
@@ -89,9 +93,11 @@ Rolling *rolling_new(void)
 
 void rolling_free(Rolling *rolling)
 {
-    for (Window window = 0; rolling && window < WINDOW_ALL; window++)
+    for (Window window = 0; rolling && window < WINDOW_ALL; window++) {
         for (guint i = 0; i < MOST_STEPS; i++)
             slice_clear(&rolling->steps[window][i].slice);
+        slice_clear(&rolling->past[window].slice);
+    }
     g_free(rolling);
 }
 
@@ -112,15 +118,28 @@ uint64_t rolling_start_ns(Window window, uint64_t now_ns)
     return (next - MIN(next, shapes[window].steps)) * shapes[window].step_ns;
 }
 
-void rolling_merge_into(const Rolling *rolling, Window window, uint64_t now_ns, Figures *figures)
+/* NULL where the loop was not observed in that step. */
+static const Slice *slice_at(const Rolling *rolling, Window window, uint64_t number)
 {
-    g_auto(WindowSum) sum = {0};
-    uint64_t step_ns = shapes[window].step_ns;
-    for (uint64_t number = rolling_start_ns(window, now_ns) / step_ns; number <= now_ns / step_ns; number++) {
-        uint64_t place = number % shapes[window].steps;
-        const Slice *slice = &rolling->steps[window][place].slice;
-        if (rolling->steps[window][place].number == number && slice->bins[SERIES_TURN])
-            window_sum_add(&sum, slice);
+    const Step *step = &rolling->steps[window][number % shapes[window].steps];
+    return step->number == number && step->slice.bins[SERIES_TURN] ? &step->slice : NULL;
+}
+
+void rolling_merge_into(Rolling *rolling, Window window, uint64_t now_ns, Figures *figures)
+{
+    uint64_t step_ns = shapes[window].step_ns, current = now_ns / step_ns;
+    Step *past = &rolling->past[window];
+    if (past->number != current) {
+        past->number = current;
+        slice_clear(&past->slice);
+        for (uint64_t number = rolling_start_ns(window, now_ns) / step_ns; number < current; number++)
+            if (slice_at(rolling, window, number))
+                slice_append(&past->slice, slice_at(rolling, window, number));
     }
+    g_auto(WindowSum) sum = {0};
+    if (past->slice.bins[SERIES_TURN])
+        window_sum_add(&sum, &past->slice);
+    if (slice_at(rolling, window, current))
+        window_sum_add(&sum, slice_at(rolling, window, current));
     window_sum_merge_into(&sum, figures);
 }

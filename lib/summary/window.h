@@ -31,5 +31,5 @@ Rolling *rolling_new(void);
 void rolling_free(Rolling *rolling);
 void rolling_add(Rolling *rolling, const Slice *slice, uint64_t middle_ns);
 /* `now_ns` is the middle of the latest interval. */
-void rolling_merge_into(const Rolling *rolling, Window window, uint64_t now_ns, Figures *figures);
+void rolling_merge_into(Rolling *rolling, Window window, uint64_t now_ns, Figures *figures);
 uint64_t rolling_start_ns(Window window, uint64_t now_ns);
