@@ -5,6 +5,7 @@ fuzzers = {
   'elf': [stack_dep],
   'proc_text': [target_dep],
   'sourcemap': [sourcemap_dep],
+  'recording': [recording_dep, report_dep],
   'unwind': [stack_dep],
 }
 
