@@ -25,6 +25,7 @@ endif
 includes = include_directories('.', 'lib')
 glib = dependency('glib-2.0', version: '>=2.72', include_type: 'system')
 
+subdir('bpf')
 subdir('lib')
 subdir('cmd')
 subdir('tests')

@@ -11,7 +11,8 @@ typedef struct Child Child;
 /* `status` is as a shell gives it: the exit code, or 128 plus the signal. */
 typedef void (*ChildExitFunc)(int status, void *context);
 
-/* Forks, and holds the child before its exec. Its stdout and stderr go to `output_fd`. */
+/* Forks, and holds the child before its exec. Its stdout and stderr go to `output_fd`; with -1, where ours
+ * do. */
 Child *child_new(char *const *argv, int output_fd, bool gets_stdin, GError **error);
 int32_t child_pid(const Child *child);
 /* Lets it exec. `on_exit` is called from the default main context. */

@@ -16,6 +16,8 @@ typedef struct {
 
 /* The first is the default. */
 static const Command commands[] = {
+    {"watch", command_watch, "Show the dashboard, or plain lines when piped (the default)"},
+    {"record", command_record, "Record a target to a file"},
     {"report", command_report, "Report on recordings, as text, JSON, HTML or a profile"},
     {"replay", command_replay, "Show a recording in the dashboard"},
     {"diff", command_diff, "Say what changed between two recordings"},

@@ -147,3 +147,13 @@ const Frame *stack_app_caller(const Stack *stack)
     const Frame *caller = innermost_owned_by(stack, OWNER_APP);
     return caller == stack_culprit(stack) ? NULL : caller;
 }
+
+Stack *stack_from_culprit(const Stack *stack)
+{
+    guint inner = 0;
+    while (inner < stack->depth && stack->frames[inner]->owner == OWNER_SYSTEM)
+        inner++;
+    if (inner == stack->depth)
+        inner /= 2;
+    return stack_new(stack->frames + inner, stack->depth - inner);
+}

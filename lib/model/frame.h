@@ -70,4 +70,6 @@ gboolean stack_equal(gconstpointer a, gconstpointer b);
 const Frame *stack_culprit(const Stack *stack);
 /* Where the culprit is in a dependency, its nearest caller in the application; else NULL. */
 const Frame *stack_app_caller(const Stack *stack);
+/* The stack without the frames inside its culprit. With no culprit, its outer half. */
+Stack *stack_from_culprit(const Stack *stack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stack, stack_unref)

@@ -26,6 +26,16 @@ Stall *stall_new(void)
     return stall;
 }
 
+Stall *stall_copy(const Stall *stall)
+{
+    Stall *copy = g_rc_box_new(Stall);
+    *copy = *stall;
+    copy->detail = g_strdup(stall->detail);
+    copy->api = g_strdup(stall->api);
+    g_array_ref(copy->profile);
+    return copy;
+}
+
 Stall *stall_ref(const Stall *stall)
 {
     return stall ? g_rc_box_acquire((Stall *)stall) : NULL;

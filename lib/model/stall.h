@@ -84,6 +84,8 @@ typedef struct {
 } Stall;
 
 Stall *stall_new(void);
+/* One that may be changed. It shares the profile. */
+Stall *stall_copy(const Stall *stall);
 Stall *stall_ref(const Stall *stall);
 void stall_unref(gpointer stall);
 /* The time on the CPU or asleep by its own doing. */

@@ -21,7 +21,7 @@ pprof_messages = custom_target(
 
 report_lib = static_library('report',
   'diff.c', 'gate_github.c', 'gate_junit.c', 'gate_text.c', 'gate_words.c',
-  'json.c', 'report.c', 'text.c',
+  'json.c', 'lines.c', 'report.c', 'text.c', 'words.c',
   'cpuprofile.c', 'folded.c', 'html.c', 'html_data.c', 'numbering.c', 'pprof.c', 'trace.c',
   'metrics.c', 'metrics_text.c',
   page_parts, pprof_messages,

@@ -4,6 +4,7 @@
 
 #include "model/duration.h"
 #include "report/report.h"
+#include "report/words.h"
 #include "summary/advice.h"
 #include "summary/verdict.h"
 
@@ -52,12 +53,6 @@ static void put_rest(FILE *out, guint total, guint shown)
 {
     if (total > shown)
         fprintf(out, "  and %u more; --format json lists them\n", total - shown);
-}
-
-static char *wall_text(int64_t wall_ns, const char *format)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_ns / (int64_t)NS_PER_S);
-    return g_date_time_format(time, format);
 }
 
 static void put_verdict(FILE *out, const Summary *summary)
@@ -204,27 +199,12 @@ static void put_stack(FILE *out, const Stall *stall)
         fprintf(out, "        ... %u more\n", folded);
 }
 
-/* "file: read /srv/menu.json, in fs.readFileSync, poll phase" */
-static char *circumstances(const Stall *stall)
-{
-    GString *text = g_string_new(cause_names[stall->cause]);
-    if (stall->detail)
-        g_string_append_printf(text, ": %s", stall->detail);
-    if (stall->api)
-        g_string_append_printf(text, ", in %s", stall->api);
-    if (stall->phase != PHASE_UNKNOWN)
-        g_string_append_printf(text, ", %s phase", phase_names[stall->phase]);
-    if (stall->pattern > PATTERN_ONE_CALLBACK)
-        g_string_append_printf(text, ", %s", pattern_names[stall->pattern]);
-    return g_string_free(text, FALSE);
-}
-
 static void put_culprit(FILE *out, const Culprit *culprit, guint place)
 {
     const Stall *longest = culprit->longest->stall;
     const StallTally *tally = &culprit->tally;
     g_autofree char *lead = g_strdup_printf("%4u. ", place), *label = culprit_label(culprit);
-    g_autofree char *how = circumstances(longest);
+    g_autofree char *how = stall_circumstances(longest);
     paragraph(out, lead, "%s", label);
     if (culprit->caller) {
         g_autofree char *caller = frame_label(culprit->caller);

@@ -1,0 +1,21 @@
+/* The capabilities that looplag uses, and giving up the rest. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    int number;
+    const char *name;
+    bool required;
+    const char *use;
+} Capability;
+
+extern const Capability capabilities[];
+extern const size_t capability_count;
+
+bool privileges_have(int capability);
+/* Once the probes are attached. Call it before any thread is started, since each thread has its own. */
+bool privileges_drop_unused(void);
+/* For a child before its exec. */
+bool privileges_drop_all(void);

@@ -1,0 +1,406 @@
+/* Drives a capture: passes each record to the parts that want it, and keeps the clock. */
+#include "capture/capture.h"
+
+#include <glib-unix.h>
+#include <sys/utsname.h>
+
+#include "capture/finder.h"
+#include "capture/meter.h"
+#include "capture/pool.h"
+#include "capture/sampling.h"
+#include "capture/stalls.h"
+#include "model/duration.h"
+#include "model/error.h"
+#include "model/text.h"
+
+#define ROUND_MS 100
+#define INTERVAL_NS (NS_PER_S - ROUND_MS * NS_PER_MS / 2)
+#define RIPEN_MS 10
+#define DRAIN_SLICE_NS (10 * NS_PER_MS)
+#define DRAIN_ALL_NS (500 * NS_PER_MS)
+#define UNSAMPLED_SLEEP_NS (5 * NS_PER_MS)
+
+struct Capture {
+    Registry *registry;
+    bool launched;
+    uint64_t interval_start_ns;
+    Lost lost_before; /* in earlier intervals */
+    guint ring_source, round_source, ripen_source;
+};
+
+#define FOR_EACH_THREAD(thread, registry)                               \
+    for (guint index_ = 0; index_ < (registry)->threads->len; index_++) \
+        for (Watched * (thread) = (registry)->threads->pdata[index_]; (thread); (thread) = NULL)
+
+static void read_sample(Registry *registry, Watched *thread, const struct sample_record *sample)
+{
+    stalls_catch_up(registry, thread, sample->head.turn_start_ns);
+    g_auto(Reading) reading = sampling_read(registry, thread, sample);
+    pool_see(thread, &reading);
+    finder_see(registry, thread, sample, &reading);
+    stalls_add(registry, thread, sample, &reading);
+}
+
+static bool look_from_outside(Registry *registry, Watched *thread, const struct sample_record *described)
+{
+    g_autofree struct sample_record *sample = sampling_take_asleep(registry, thread, described);
+    if (sample)
+        read_sample(registry, thread, sample);
+    return sample != NULL;
+}
+
+static void look_if_undecided(Registry *registry, Watched *thread)
+{
+    Present present;
+    registry_present(registry, thread, &present);
+    if (!finder_wants_look(thread, &present))
+        return;
+    if (present.thread.progress.activity != ACTIVITY_IDLE || !look_from_outside(registry, thread, NULL))
+        sampling_ask(thread, present.now_ns);
+}
+
+static void part_with(Registry *registry, Watched *thread)
+{
+    finder_part(registry, thread);
+    if (!thread->meter.running)
+        registry_forget(registry, thread);
+}
+
+static void on_record(const struct record_head *head, void *context)
+{
+    Registry *registry = context;
+    Watched *thread = registry_thread(registry, head->thread_index, head->born_ns);
+    if (!thread || thread->gone)
+        return;
+    if (head->kind == RECORD_GONE) {
+        part_with(registry, thread);
+    } else if (head->kind == RECORD_STALL) {
+        finder_review(registry, thread);
+        stalls_catch_up(registry, thread, head->turn_start_ns);
+        finder_check_parked(registry, thread, head->turn_start_ns, head->time_ns);
+        stalls_end(registry, thread, (const struct stall_record *)head);
+    } else if (!stalls_defer(registry, thread, (const struct sample_record *)head)) {
+        read_sample(registry, thread, (const struct sample_record *)head);
+        if (thread->finding.sighting.frames_missing)
+            look_if_undecided(registry, thread);
+    }
+}
+
+/* Looks after a turn in progress, of which the ring says nothing until it ends. */
+static void attend(Registry *registry, Watched *thread, bool at_end)
+{
+    Present present;
+    registry_present(registry, thread, &present);
+    const struct thread *state = &present.thread;
+    uint64_t start_ns = is_in_turn(state) ? state->progress.turn_start_ns : 0;
+    uint64_t age_ns = start_ns ? present.now_ns - start_ns : 0,
+             spent_ns = present.now_ns - state->progress.since_ns;
+    if (age_ns >= DECODE_AGE_NS || age_ns > registry->threshold_ns)
+        stalls_catch_up(registry, thread, start_ns);
+    bool is_of_interest =
+        age_ns > registry->threshold_ns || (state->orders.sample_opening && !has_loop(state));
+    if (is_of_interest && spent_ns > UNSAMPLED_SLEEP_NS &&
+        account_of(state, spent_ns) == ACTIVITY_UNSAMPLED_SLEEP)
+        look_from_outside(registry, thread, NULL);
+    if (age_ns > registry->threshold_ns)
+        finder_check_parked(registry, thread, start_ns, present.now_ns);
+    stalls_show(registry, thread, &present, at_end);
+    sampling_adjust_timer(registry, thread, &present);
+}
+
+static void make_round(Registry *registry, bool at_end)
+{
+    FOR_EACH_THREAD (thread, registry) {
+        bool is_plain = !thread->loop_id && !thread->live->orders.sample_opening &&
+                        thread->live->candidate.serial == thread->live->orders.rejected_serial;
+        if (thread->gone || thread->in_pool || is_plain)
+            continue;
+        if (!watched_is_accepted(thread, thread->live->candidate.serial)) {
+            look_if_undecided(registry, thread);
+            finder_review(registry, thread);
+        }
+        attend(registry, thread, at_end);
+    }
+}
+
+static bool drain(Registry *registry, uint64_t budget_ns)
+{
+    return probe_drain(registry->probe, budget_ns, on_record, registry);
+}
+
+/* Finds the threads whose records a full ring kept from us. */
+static void sweep(Registry *registry)
+{
+    g_autoptr(GPtrArray) gone = g_ptr_array_new();
+    for (uint32_t index = 0; index < probe_thread_limit(registry->probe); index++) {
+        volatile struct thread *live = probe_thread(registry->probe, index);
+        if (live->life == LIFE_GONE)
+            g_ptr_array_add(gone, (void *)live);
+        else if (live->life == LIFE_WATCHED && live->reported)
+            registry_thread(registry, index, live->identity.born_ns);
+    }
+    if (gone->len == 0 || !drain(registry, DRAIN_ALL_NS))
+        return;
+    for (guint i = 0; i < gone->len; i++) {
+        volatile struct thread *live = gone->pdata[i];
+        Watched *thread =
+            live->life == LIFE_GONE ? registry_thread(registry, live->index, live->identity.born_ns) : NULL;
+        if (thread && !thread->gone)
+            part_with(registry, thread);
+    }
+}
+
+static Lost take_losses(Capture *capture)
+{
+    Lost before = capture->lost_before, total = probe_lost(capture->registry->probe);
+    total.loops += capture->registry->lost.loops;
+    capture->lost_before = total;
+    return (Lost){total.stalls - before.stalls, total.samples - before.samples, total.loops - before.loops};
+}
+
+static uint64_t cut_interval(Capture *capture)
+{
+    Registry *registry = capture->registry;
+    Event event = event_new(EVENT_INTERVAL);
+    Interval *interval = event.interval;
+    g_autoptr(GPtrArray) metered = g_ptr_array_new();
+    sweep(registry);
+    interval->start_ns = capture->interval_start_ns;
+    interval->end_ns = capture->interval_start_ns = probe_now_ns(registry->probe);
+    interval->end_wall_ns = g_get_real_time() * (int64_t)NS_PER_US;
+    FOR_EACH_THREAD (thread, registry) {
+        if (thread->meter.running) {
+            meter_read(registry, thread, interval);
+            g_ptr_array_add(metered, thread);
+        }
+    }
+    GHashTableIter programs;
+    g_hash_table_iter_init(&programs, registry->programs);
+    for (gpointer program = NULL; g_hash_table_iter_next(&programs, NULL, &program);)
+        meter_read_program(program, interval);
+    /* Each stall that is in the bins goes out before them. */
+    drain(registry, DRAIN_ALL_NS);
+    for (guint i = 0; i < metered->len; i++) {
+        Watched *thread = metered->pdata[i];
+        stalls_emit_profile(registry, thread);
+        meter_settle(thread, &g_array_index(interval->loops, LoopInterval, i));
+        if (thread->gone && !thread->meter.running)
+            registry_forget(registry, thread);
+    }
+    interval->lost = take_losses(capture);
+    registry_emit(registry, event);
+    return capture->interval_start_ns;
+}
+
+/* Soon after samples were put aside, or the ring was left unfinished. */
+static gboolean on_ripen(gpointer data)
+{
+    Capture *capture = data;
+    if (!drain(capture->registry, DRAIN_SLICE_NS))
+        return G_SOURCE_CONTINUE;
+    FOR_EACH_THREAD (thread, capture->registry) {
+        if (thread->stalling.deferred->len && !thread->gone)
+            attend(capture->registry, thread, false);
+    }
+    capture->ripen_source = 0;
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean on_ring(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer data)
+{
+    Capture *capture = data;
+    drain(capture->registry, DRAIN_SLICE_NS);
+    if (!capture->ripen_source)
+        capture->ripen_source = g_timeout_add(RIPEN_MS, on_ripen, capture);
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_round(gpointer data)
+{
+    Capture *capture = data;
+    Registry *registry = capture->registry;
+    /* With records still in the ring, the threads' present would be ahead of what we have read of them. */
+    if (drain(registry, 5 * DRAIN_SLICE_NS))
+        make_round(registry, false);
+    uint64_t now_ns = probe_now_ns(registry->probe);
+    GHashTableIter programs;
+    g_hash_table_iter_init(&programs, registry->programs);
+    for (gpointer program = NULL; g_hash_table_iter_next(&programs, NULL, &program);)
+        pool_poll(program, now_ns);
+    if (now_ns - capture->interval_start_ns >= INTERVAL_NS)
+        cut_interval(capture);
+    return G_SOURCE_CONTINUE;
+}
+
+static bool parse_hook(const char *name, Hook *hook, GError **error)
+{
+    *hook = 0;
+    while (*hook < HOOK_COUNT && (!name || g_ascii_strcasecmp(name, hook_names[*hook]) != 0))
+        ++*hook;
+    return !name || *hook < HOOK_COUNT ||
+           fail(error, LOOPLAG_ERROR_INPUT, "there is no hook '%s'. Give fentry, tracepoint or raw.", name);
+}
+
+Capture *capture_new(const CaptureOptions *options, GError **error)
+{
+    Hook hook = HOOK_COUNT;
+    Probe *probe = parse_hook(options->hook, &hook, error) ? probe_new(hook, error) : NULL;
+    if (!probe)
+        return NULL;
+    Capture *capture = g_new0(Capture, 1);
+    capture->registry = registry_new(probe);
+    capture->registry->profile = options->profile;
+    capture->launched = options->launched;
+    capture_set_threshold(capture, options->threshold_ns);
+    return capture;
+}
+
+static void stop_sources(Capture *capture)
+{
+    g_clear_handle_id(&capture->ring_source, g_source_remove);
+    g_clear_handle_id(&capture->round_source, g_source_remove);
+    g_clear_handle_id(&capture->ripen_source, g_source_remove);
+}
+
+void capture_free(Capture *capture)
+{
+    if (!capture)
+        return;
+    stop_sources(capture);
+    registry_free(capture->registry);
+    g_free(capture);
+}
+
+/* Main threads first, since their loops are what the user came for. */
+static void meet(Registry *registry, const GArray *samples)
+{
+    enum { REGISTER, MEET, READ_MAIN, READ_OTHERS, PASSES };
+    for (int pass = 0; pass < PASSES; pass++) {
+        for (guint i = 0; i < samples->len; i++) {
+            const struct sample_record *sample = &g_array_index(samples, struct sample_record, i);
+            Watched *thread = registry_thread(registry, sample->head.thread_index, sample->head.born_ns);
+            if (!thread || thread->gone)
+                continue;
+            if (pass == MEET)
+                finder_meet(registry, thread, sample);
+            if (pass == (watched_is_main(thread) ? READ_MAIN : READ_OTHERS) &&
+                look_from_outside(registry, thread, sample))
+                sampling_ask(thread, 0);
+            if (pass >= READ_MAIN)
+                drain(registry, DRAIN_SLICE_NS);
+        }
+    }
+}
+
+static bool is_watched(const Registry *registry, int32_t pid)
+{
+    for (uint32_t index = 0; index < probe_thread_limit(registry->probe); index++) {
+        const volatile struct thread *live = probe_thread(registry->probe, index);
+        if (live->life == LIFE_WATCHED && live->identity.pid == pid)
+            return true;
+    }
+    return false;
+}
+
+bool capture_watch(Capture *capture, const GArray *pids, GError **error)
+{
+    g_autoptr(GArray) fresh = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    for (guint i = 0; i < pids->len; i++)
+        if (!is_watched(capture->registry, g_array_index(pids, int32_t, i)))
+            g_array_append_val(fresh, g_array_index(pids, int32_t, i));
+    if (fresh->len == 0)
+        return true;
+    g_autoptr(GArray) samples =
+        probe_watch(capture->registry->probe, (const int32_t *)(void *)fresh->data, fresh->len, error);
+    if (samples && !capture->launched)
+        meet(capture->registry, samples);
+    return samples != NULL;
+}
+
+static void keep_for_later(const Event *event, void *events)
+{
+    Event copy = event_copy(event);
+    g_array_append_val(events, copy);
+}
+
+bool capture_start(Capture *capture, const GArray *pids, EventFunc emit, void *context, GError **error)
+{
+    Registry *registry = capture->registry;
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(Event));
+    g_array_set_clear_func(events, (GDestroyNotify)event_clear);
+    struct utsname system;
+    uname(&system);
+    Event run = event_new(EVENT_RUN);
+    *run.run = (Run){
+        .start_ns = probe_now_ns(registry->probe),
+        .start_wall_ns = g_get_real_time() * (int64_t)NS_PER_US,
+        .threshold_ns = registry->threshold_ns,
+        .launched = capture->launched,
+        .profiled = registry->profile,
+        .kernel = text_printable(system.release),
+        .hook = g_strdup(capture_hook(capture)),
+    };
+    capture->interval_start_ns = run.run->start_ns;
+    g_array_append_val(events, run);
+
+    /* RUN says that a stall would now be named, so it waits until the threads have been looked at. */
+    registry->emit = keep_for_later;
+    registry->emit_context = events;
+    bool is_watching = capture_watch(capture, pids, error);
+    registry->emit = emit;
+    registry->emit_context = context;
+    if (!is_watching)
+        return false;
+    for (guint i = 0; i < events->len; i++)
+        emit(&g_array_index(events, Event, i), context);
+    capture->ring_source = g_unix_fd_add(probe_fd(registry->probe), G_IO_IN, on_ring, capture);
+    capture->round_source = g_timeout_add(ROUND_MS, on_round, capture);
+    return true;
+}
+
+static uint64_t flush(Capture *capture)
+{
+    drain(capture->registry, DRAIN_ALL_NS);
+    make_round(capture->registry, true);
+    return cut_interval(capture);
+}
+
+void capture_mark(Capture *capture, MarkKind kind)
+{
+    registry_emit(capture->registry, (Event){.kind = EVENT_MARK, .mark = {kind, flush(capture)}});
+}
+
+void capture_finish(Capture *capture, EndReason reason, int command_status)
+{
+    stop_sources(capture);
+    registry_emit(capture->registry,
+                  (Event){.kind = EVENT_END, .end = {reason, flush(capture), command_status}});
+}
+
+void capture_set_threshold(Capture *capture, uint64_t threshold_ns)
+{
+    capture->registry->threshold_ns = threshold_ns;
+    probe_set_threshold(capture->registry->probe, threshold_ns, capture->registry->profile);
+}
+
+uint64_t capture_now_ns(const Capture *capture)
+{
+    return probe_now_ns(capture->registry->probe);
+}
+
+const char *capture_hook(const Capture *capture)
+{
+    return hook_names[probe_hook(capture->registry->probe)];
+}
+
+Census capture_census(const Capture *capture)
+{
+    const Registry *registry = capture->registry;
+    Census census = {.loops_seen = registry->loops_metered};
+    FOR_EACH_THREAD (thread, registry) {
+        census.loops += thread->loop_id && !thread->gone;
+    }
+    for (uint32_t index = 0; index < probe_thread_limit(registry->probe); index++)
+        census.threads += probe_thread(registry->probe, index)->life == LIFE_WATCHED;
+    return census;
+}
