@@ -26,8 +26,7 @@ silent = socket.create_server(("127.0.0.1", 0))
 
 
 def spin():
-    sum_ = 0
-    for _ in range(1_500_000): sum_ += 1  # noqa: E701  # fmt: skip
+    for _ in range(4_000_000): pass  # noqa: E701  # fmt: skip
 
 
 def sleep():
@@ -120,11 +119,8 @@ async def serve():
     from aiohttp import web
 
     def load_menu(seconds):
-        frames, start_ns, _ = (
-            list(traceback.walk_stack(sys._getframe())),
-            time.monotonic_ns(),
-            time.sleep(seconds),
-        )
+        start_ns = time.monotonic_ns()
+        frames = time.sleep(seconds) or list(traceback.walk_stack(sys._getframe()))
         stack = [[frame.f_code.co_qualname, frame.f_code.co_filename, line] for frame, line in frames]
         return {"start_ns": start_ns, "end_ns": time.monotonic_ns(), "stack": stack}
 
