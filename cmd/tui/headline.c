@@ -65,11 +65,11 @@ static Area take_row(Area *area, Role role, const char *name)
     return line;
 }
 
-static void put_loop_counts(Area *line, const GArray *rows)
+static void put_loop_counts(Area *line, const GPtrArray *rows)
 {
     guint counts[HEALTH_COUNT] = {0};
     for (guint i = 0; i < rows->len; i++) {
-        const LoopRow *row = &g_array_index(rows, LoopRow, i);
+        const LoopRow *row = rows->pdata[i];
         counts[loop_is_stalled(row->seen) ? HEALTH_BLOCKED : row->health]++;
     }
     guint behind = counts[HEALTH_BLOCKED] + counts[HEALTH_DEGRADED];
@@ -95,7 +95,7 @@ static void draw_health(State *state, Area line, const LoopRow *worst)
                       ? " whole run"
                       : label_printf(" last %s", window_names[state->lens.window]).text);
 
-    const GArray *rows = scene_loops(state->scene);
+    const GPtrArray *rows = scene_loops(state->scene);
     const Loop *loop = worst->seen->loop;
     g_autofree char *name = loop_label(loop);
     if (rows->len > 1)
@@ -144,8 +144,9 @@ static void draw_delay(Area line, const Figures *figures)
                    "");
 }
 
-static void draw_load(Area line, const LoopRow *row, const Figures *figures)
+static void draw_load(Area line, const LoopRow *row)
 {
+    const Figures *figures = row->figures;
     if (figures->observed_ns == 0)
         return;
     double rate = (double)figures->turns * NS_PER_S / (double)figures->observed_ns;
@@ -209,9 +210,9 @@ static void draw_culprit(State *state, Area *area, const LoopRow *worst)
 
 static void add_pool_warning(State *state, GPtrArray *warnings)
 {
-    const GArray *rows = scene_loops(state->scene);
+    const GPtrArray *rows = scene_loops(state->scene);
     for (guint i = 0; i < rows->len; i++) {
-        const LoopRow *row = &g_array_index(rows, LoopRow, i);
+        const LoopRow *row = rows->pdata[i];
         if (row->seen->ended || !process_pool_is_saturated(&row->process))
             continue;
         g_ptr_array_add(warnings, g_strdup_printf("Pid %d: the thread pool is saturated, mostly by %s work.",
@@ -286,11 +287,11 @@ void draw_headline(State *state, Area *area)
     take_top(area, gap_rows);
     const LoopRow *worst = scene_worst_loop(state->scene);
     if (worst) {
-        const Figures *figures = scene_figures(state->scene, worst->seen);
+
         draw_health(state, take_line(area), worst);
-        draw_delay(take_row(area, ROLE_FAINT, "Delay"), figures);
+        draw_delay(take_row(area, ROLE_FAINT, "Delay"), worst->figures);
         if (area->height >= LEAST_ROWS_FOR_LOAD)
-            draw_load(take_row(area, ROLE_FAINT, "Load"), worst, figures);
+            draw_load(take_row(area, ROLE_FAINT, "Load"), worst);
         draw_culprit(state, area, worst);
     } else {
         Area line = take_line(area);

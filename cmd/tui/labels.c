@@ -196,11 +196,11 @@ void put_no_stalls(State *state, Area area)
 
 int loop_id_columns(State *state)
 {
-    const GArray *rows = scene_loops(state->scene);
+    const GPtrArray *rows = scene_loops(state->scene);
     size_t columns = 0;
     for (guint i = 0; rows->len > 1 && i < rows->len; i++)
         columns =
-            MAX(columns, MAX(strlen(loop_id_label(g_array_index(rows, LoopRow, i).seen->loop).text), 5));
+            MAX(columns, MAX(strlen(loop_id_label(((const LoopRow *)rows->pdata[i])->seen->loop).text), 5));
     return (int)columns;
 }
 

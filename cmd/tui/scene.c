@@ -1,92 +1,81 @@
 #include "cmd/tui/scene.h"
 
-#include <string.h>
-
 #include "cmd/tui/folding.h"
 #include "summary/profile_sum.h"
 
 #define STALE_US 400000
+#define ROWS_BUDGET_US 10000
 
 struct Scene {
     const Lens *lens;
     const Summary *summary;
-    bool is_stale;
-    gint64 fresh_us;
+    LoopRows *rows;
+    bool has_stale_rows, has_stale_stalls;
+    gint64 stalls_due_us;
     /* The rest are caches, NULL or empty until asked for. */
-    GArray *loops;
-    GHashTable *figures, *points; /* by SeenLoop */
+    GPtrArray *loops;
+    Figures *figures;
+    GHashTable *points; /* by SeenLoop */
     GPtrArray *held, *stalls, *culprits, *top_culprits;
     uint32_t top_culprits_key;
     CallNode *flame;
 };
-
-static void free_figures(gpointer figures)
-{
-    figures_free(figures);
-}
 
 Scene *scene_new(const Lens *lens, const Summary *summary)
 {
     Scene *scene = g_new0(Scene, 1);
     scene->lens = lens;
     scene->summary = summary;
-    scene->figures = g_hash_table_new_full(NULL, NULL, NULL, free_figures);
+    scene->rows = loop_rows_new();
     scene->points = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    scene_scope_changed(scene);
     return scene;
-}
-
-static double rank_of(const LoopRow *row, Order order)
-{
-    const double ranks[ORDER_COUNT] = {
-        [ORDER_P99] = (double)row->p99_ns,   [ORDER_MAX] = (double)row->max_ns,
-        [ORDER_BUSY] = row->utilization,     [ORDER_POOL] = process_pool_saturation(&row->process),
-        [ORDER_CPU] = row->cpu_cores,        [ORDER_MEMORY] = (double)row->process.total.rss_bytes,
-        [ORDER_PID] = -row->seen->loop->pid,
-    };
-    return ranks[order];
-}
-
-static gint compare_rows(gconstpointer a, gconstpointer b, gpointer lens)
-{
-    Order order = ((const Lens *)lens)->order;
-    double left = rank_of(a, order), right = rank_of(b, order);
-    if (left != right)
-        return left < right ? 1 : -1;
-    return ((const LoopRow *)a)->seen->key < ((const LoopRow *)b)->seen->key ? -1 : 1;
 }
 
 void scene_selection_changed(Scene *scene)
 {
+    g_clear_pointer(&scene->loops, g_ptr_array_unref);
     g_clear_pointer(&scene->stalls, g_ptr_array_unref);
     g_clear_pointer(&scene->culprits, g_ptr_array_unref);
     g_clear_pointer(&scene->top_culprits, g_ptr_array_unref);
     g_clear_pointer(&scene->flame, call_tree_free);
-    if (scene->loops)
-        g_array_sort_with_data(scene->loops, compare_rows, (gpointer)scene->lens);
 }
 
 static void forget_stalls(Scene *scene)
 {
     scene_selection_changed(scene);
     g_clear_pointer(&scene->held, g_ptr_array_unref);
-    scene->is_stale = false;
-    scene->fresh_us = g_get_monotonic_time();
+    scene->has_stale_stalls = false;
+    scene->stalls_due_us = g_get_monotonic_time() + STALE_US;
+}
+
+static void forget_loops(Scene *scene)
+{
+    g_clear_pointer(&scene->loops, g_ptr_array_unref);
+    g_clear_pointer(&scene->figures, figures_free);
+}
+
+static void reset_loops(Scene *scene)
+{
+    forget_loops(scene);
+    g_hash_table_remove_all(scene->points);
+    loop_rows_reset(scene->rows, scene->summary, scene->lens->window);
+    scene->has_stale_rows = true;
 }
 
 void scene_scope_changed(Scene *scene)
 {
-    g_clear_pointer(&scene->loops, g_array_unref);
+    reset_loops(scene);
     forget_stalls(scene);
-    g_hash_table_remove_all(scene->figures);
-    g_hash_table_remove_all(scene->points);
 }
 
 void scene_free(Scene *scene)
 {
     if (!scene)
         return;
-    scene_scope_changed(scene);
-    g_hash_table_unref(scene->figures);
+    forget_loops(scene);
+    forget_stalls(scene);
+    loop_rows_free(scene->rows);
     g_hash_table_unref(scene->points);
     g_free(scene);
 }
@@ -94,20 +83,25 @@ void scene_free(Scene *scene)
 void scene_summary_changed(Scene *scene, const Summary *summary, bool only_stalls)
 {
     scene->summary = summary;
-    if (only_stalls)
-        scene->is_stale = true;
-    else
-        scene_scope_changed(scene);
+    scene->has_stale_stalls = true;
+    if (!only_stalls) {
+        scene->stalls_due_us = 0;
+        reset_loops(scene);
+    }
 }
 
 bool scene_is_stale(const Scene *scene)
 {
-    return scene->is_stale;
+    return scene->has_stale_rows || scene->has_stale_stalls;
 }
 
 void scene_refresh(Scene *scene)
 {
-    if (scene->is_stale && g_get_monotonic_time() - scene->fresh_us > STALE_US)
+    if (scene->has_stale_rows) {
+        forget_loops(scene);
+        scene->has_stale_rows = !loop_rows_work(scene->rows, ROWS_BUDGET_US);
+    }
+    if (scene->has_stale_stalls && g_get_monotonic_time() > scene->stalls_due_us)
         forget_stalls(scene);
 }
 
@@ -116,12 +110,41 @@ const Summary *scene_summary(const Scene *scene)
     return scene->summary;
 }
 
-const Figures *scene_figures(Scene *scene, const SeenLoop *loop)
+const GPtrArray *scene_loops(Scene *scene)
 {
-    if (!g_hash_table_contains(scene->figures, loop))
-        g_hash_table_insert(scene->figures, (gpointer)loop,
-                            summary_figures(scene->summary, loop, scene->lens->window));
-    return g_hash_table_lookup(scene->figures, loop);
+    if (!scene->loops) {
+        loop_rows_work(scene->rows, 0);
+        scene->loops = loop_rows_list(scene->rows, scene->lens->loop_key, scene->lens->order);
+    }
+    return scene->loops;
+}
+
+const LoopRow *scene_worst_loop(Scene *scene)
+{
+    return worst_row(scene_loops(scene));
+}
+
+const SeenLoop *scene_find_loop(const Scene *scene, uint32_t loop_key)
+{
+    const GPtrArray *loops = summary_loops(scene->summary);
+    for (guint i = 0; i < loops->len; i++)
+        if (((const SeenLoop *)loops->pdata[i])->key == loop_key)
+            return loops->pdata[i];
+    return NULL;
+}
+
+const Figures *scene_figures(Scene *scene)
+{
+    if (scene->figures)
+        return scene->figures;
+    /* The whole run has loops that the summary no longer lists. */
+    if (scene->lens->window == WINDOW_ALL && !scene->lens->loop_key)
+        return scene->figures = summary_figures(scene->summary, NULL, WINDOW_ALL);
+    const GPtrArray *rows = scene_loops(scene);
+    scene->figures = figures_new();
+    for (guint i = 0; i < rows->len; i++)
+        figures_merge(scene->figures, ((const LoopRow *)rows->pdata[i])->figures);
+    return scene->figures;
 }
 
 const GArray *scene_points(Scene *scene, const SeenLoop *loop)
@@ -140,119 +163,6 @@ const GArray *scene_points(Scene *scene, const SeenLoop *loop)
     return points;
 }
 
-static SeenProcess scene_process(const Scene *scene, const SeenProcess *whole)
-{
-    SeenProcess process = *whole;
-    if (scene->lens->window != WINDOW_ALL) {
-        process.total = process.latest;
-        process.observed_ns = process.latest_ns;
-    }
-    return process;
-}
-
-static void add_row(Scene *scene, const SeenLoop *seen)
-{
-    g_autoptr(Figures) figures = summary_figures(scene->summary, seen, scene->lens->window);
-    if (seen->ended && figures->observed_ns == 0)
-        return;
-    SeenProcess process = scene_process(scene, seen->process);
-    LoopRow row = {
-        .seen = seen,
-        .health = figures_health(figures),
-        .p99_ns = figures_percentile(figures, MEASURE_DELAY, rank_ppm[RANK_P99]),
-        .max_ns = figures_percentile(figures, MEASURE_DELAY, rank_ppm[RANK_MAX]),
-        .utilization = figures_utilization(figures),
-        .cpu_cores = (double)process.total.cpu_ns / (double)MAX(process.observed_ns, 1),
-        .process = process,
-    };
-    g_array_append_val(scene->loops, row);
-}
-
-const SeenLoop *scene_find_loop(const Scene *scene, uint32_t loop_key)
-{
-    const GPtrArray *loops = summary_loops(scene->summary);
-    for (guint i = 0; i < loops->len; i++)
-        if (((const SeenLoop *)loops->pdata[i])->key == loop_key)
-            return loops->pdata[i];
-    return NULL;
-}
-
-static bool is_in_lens(const Lens *lens, uint32_t loop_key)
-{
-    return !lens->loop_key || lens->loop_key == loop_key;
-}
-
-const GArray *scene_loops(Scene *scene)
-{
-    if (scene->loops)
-        return scene->loops;
-    scene->loops = g_array_new(FALSE, FALSE, sizeof(LoopRow));
-    const GPtrArray *loops = summary_loops(scene->summary);
-    for (guint i = 0; i < loops->len; i++)
-        if (is_in_lens(scene->lens, ((const SeenLoop *)loops->pdata[i])->key))
-            add_row(scene, loops->pdata[i]);
-    g_array_sort_with_data(scene->loops, compare_rows, (gpointer)scene->lens);
-    return scene->loops;
-}
-
-bool loop_is_stalled(const SeenLoop *loop)
-{
-    return loop->ongoing && !loop->ended;
-}
-
-static bool is_worse(const LoopRow *row, const LoopRow *than)
-{
-    if (loop_is_stalled(than->seen))
-        return loop_is_stalled(row->seen) && row->seen->ongoing->at_ns < than->seen->ongoing->at_ns;
-    if (loop_is_stalled(row->seen))
-        return true;
-    return row->p99_ns != than->p99_ns ? row->p99_ns > than->p99_ns : row->max_ns > than->max_ns;
-}
-
-const LoopRow *scene_worst_loop(Scene *scene)
-{
-    const GArray *rows = scene_loops(scene);
-    const LoopRow *worst = NULL;
-    for (guint i = 0; i < rows->len; i++)
-        if (!worst || is_worse(&g_array_index(rows, LoopRow, i), worst))
-            worst = &g_array_index(rows, LoopRow, i);
-    return worst;
-}
-
-bool text_matches(const char *text, const GString *filter)
-{
-    return text && strcasestr(text, filter->str);
-}
-
-bool loop_matches(const Loop *loop, const GString *filter)
-{
-    char ids[32] = "";
-    if (g_ascii_isdigit(filter->str[0]))
-        g_snprintf(ids, sizeof ids, "%d/%d", loop->pid, loop->tid);
-    return text_matches(ids, filter) || text_matches(loop->program, filter) ||
-           text_matches(loop->script, filter);
-}
-
-static bool frame_matches(const Frame *frame, const GString *filter)
-{
-    if (!frame)
-        return false;
-    if (text_matches(frame->function, filter) || text_matches(frame->file, filter))
-        return true;
-    g_autofree char *label = strchr(filter->str, ':') ? frame_label(frame) : NULL;
-    return text_matches(label, filter);
-}
-
-static bool stall_matches(const SeenStall *seen, const GString *filter)
-{
-    const Stall *stall = seen->stall;
-    return filter->len == 0 || text_matches(cause_names[stall->cause], filter) ||
-           (stall->phase != PHASE_UNKNOWN && text_matches(phase_names[stall->phase], filter)) ||
-           text_matches(stall->detail, filter) || text_matches(stall->api, filter) ||
-           frame_matches(stall_culprit(stall), filter) || frame_matches(stall_app_caller(stall), filter) ||
-           loop_matches(seen->loop, filter);
-}
-
 static const GPtrArray *held_stalls(Scene *scene)
 {
     if (!scene->held)
@@ -268,8 +178,10 @@ static GPtrArray *select_stalls(Scene *scene, uint32_t loop_key, const GString *
     int ongoing = 0;
     for (guint i = held->len; i-- > 0;) {
         const SeenStall *seen = held->pdata[i];
+        if (loop_key && seen->loop_key != loop_key)
+            continue;
         bool is_long = seen->stall->ongoing || seen->stall->duration_ns >= scene->lens->threshold_ns;
-        if (is_long && (!loop_key || seen->loop_key == loop_key) && (!filter || stall_matches(seen, filter)))
+        if (is_long && (!filter || stall_matches(seen, filter)))
             g_ptr_array_insert(chosen, seen->stall->ongoing ? ongoing++ : -1, held->pdata[i]);
     }
     return chosen;

@@ -2,19 +2,9 @@
  * asked for, and kept until it is out of date, so that a key press costs only the drawing. */
 #pragma once
 
+#include "cmd/tui/filter.h"
+#include "cmd/tui/loop_rows.h"
 #include "summary/call_tree.h"
-#include "summary/summary.h"
-
-typedef enum {
-    ORDER_P99,
-    ORDER_MAX,
-    ORDER_BUSY,
-    ORDER_POOL,
-    ORDER_CPU,
-    ORDER_MEMORY,
-    ORDER_PID,
-    ORDER_COUNT
-} Order;
 
 typedef struct {
     Window window;
@@ -24,14 +14,6 @@ typedef struct {
     Order order;
     bool unfolded; /* show every frame of the runtime */
 } Lens;
-
-typedef struct {
-    const SeenLoop *seen;
-    Health health;
-    uint64_t p99_ns, max_ns;
-    double utilization, cpu_cores;
-    SeenProcess process; /* in a rolling window, its totals are those of the latest second */
-} LoopRow;
 
 typedef struct Scene Scene;
 
@@ -51,15 +33,15 @@ bool scene_is_stale(const Scene *scene);
 void scene_refresh(Scene *scene);
 
 const Summary *scene_summary(const Scene *scene);
-/* Of LoopRow: the loops in the window, whatever the filter, in the lens's order. */
-const GArray *scene_loops(Scene *scene);
+/* Of LoopRow *: the loops in the window, whatever the filter, in the lens's order. */
+const GPtrArray *scene_loops(Scene *scene);
 /* The loop that the headline is about: the one that has been stalled longest, else the worst. Or NULL. */
 const LoopRow *scene_worst_loop(Scene *scene);
 /* Or NULL. */
 const SeenLoop *scene_find_loop(const Scene *scene, uint32_t loop_key);
-/* `loop` may be NULL, for all. */
-const Figures *scene_figures(Scene *scene, const SeenLoop *loop);
-/* Of Point. */
+/* Of those loops, merged. */
+const Figures *scene_figures(Scene *scene);
+/* Of Point. `loop` may be NULL, for all. */
 const GArray *scene_points(Scene *scene, const SeenLoop *loop);
 
 /* Of SeenStall *: those still going on, then the latest first. */
@@ -72,7 +54,3 @@ bool scene_culprits_are_whole(Scene *scene);
 /* That of the worst loop, whatever the filter; or NULL. `is_whole` is as above. */
 const Culprit *scene_top_culprit(Scene *scene, bool *is_whole);
 const CallNode *scene_flame(Scene *scene);
-
-bool loop_is_stalled(const SeenLoop *loop);
-bool text_matches(const char *text, const GString *filter);
-bool loop_matches(const Loop *loop, const GString *filter);

@@ -147,7 +147,7 @@ static void draw_bands(Area histogram, Area heat, const Figures *figures, const 
 static void draw(State *state, Area area)
 {
     const SeenLoop *loop = scene_find_loop(state->scene, state->lens.loop_key);
-    const Figures *figures = scene_figures(state->scene, loop);
+    const Figures *figures = scene_figures(state->scene);
     if (figures->observed_ns == 0)
         return;
     const char *whose = scene_loops(state->scene)->len > 1 ? "of all the loops together" : NULL;

@@ -36,12 +36,12 @@ static uint64_t identify_loop(const void *row)
 
 static GPtrArray *matching_rows(State *state)
 {
-    const GArray *rows = scene_loops(state->scene);
+    const GPtrArray *rows = scene_loops(state->scene);
     GPtrArray *matching = g_ptr_array_new();
     /* A loop that is stalled right now comes first in any order. */
     for (int wants_stalled = 1; wants_stalled >= 0; wants_stalled--)
         for (guint i = 0; i < rows->len; i++) {
-            LoopRow *row = &g_array_index(rows, LoopRow, i);
+            LoopRow *row = rows->pdata[i];
             if (loop_is_stalled(row->seen) == wants_stalled &&
                 loop_matches(row->seen->loop, state->lens.filter))
                 g_ptr_array_add(matching, row);
