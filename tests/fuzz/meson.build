@@ -7,6 +7,7 @@ fuzzers = {
   'sourcemap': [sourcemap_dep],
   'recording': [recording_dep, report_dep],
   'unwind': [stack_dep],
+  'v8': [stack_dep],
 }
 
 foreach name, dependencies : fuzzers

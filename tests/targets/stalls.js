@@ -1,21 +1,18 @@
 // Stalls its event loop in each of the ways that Node servers do.
 //
-// Each line of standard input is "KIND [MILLISECONDS] [ARGUMENT]". The answer is the stall's start_ns and end_ns on
+// Each line of standard input is "KIND MILLISECONDS [PHASE or PATH]". The answer is the stall's start_ns and end_ns on
 // CLOCK_MONOTONIC. A comment "guilty: KIND" marks each line that should be blamed.
 'use strict';
 const { execSync } = require('child_process');
 const crypto = require('crypto');
 const fs = require('fs');
 const net = require('net');
-const readline = require('readline');
 const v8 = require('v8');
 const vm = require('vm');
 const { Worker, isMainThread, parentPort } = require('worker_threads');
 const zlib = require('zlib');
+const { now, pause, serve } = require('./protocol');
 
-const now = () => Number(process.hrtime.bigint());
-const say = (answer) => fs.writeSync(1, JSON.stringify(answer) + '\n');
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const randomNumbers = (count) => Array.from({ length: count }, Math.random);
 let sink = 0;
 
@@ -108,7 +105,8 @@ const phases = {
   nexttick: (callback) => setImmediate(() => process.nextTick(callback)),
   microtasks: (callback) => setImmediate(() => Promise.resolve().then(callback)),
   close: (callback) => withSocket((socket) => socket.on('close', callback).destroy()),
-  pending: (callback) => withSocket((socket) => setImmediate(() => socket.end(callback))),
+  // libuv puts off a refusal that it knows of at once.
+  pending: (callback) => (net.connect('/nonexistent/socket')._destroy = callback),
 };
 
 function withSocket(use) {
@@ -166,6 +164,23 @@ async function inWorker(ms) {
   return message();
 }
 
+// Keeps all four threads of libuv's pool busy, and the loop free.
+async function fillPool(ms, work) {
+  const data = Buffer.from(crypto.randomBytes(2e5).toString('hex'));
+  const jobs = {
+    crypto: (done) => crypto.pbkdf2('password', 'salt', 20000, 32, 'sha512', done),
+    zlib: (done) => zlib.deflate(data, { chunkSize: 1 << 20 }, done),
+  };
+  const job = jobs[work] ?? ((done) => fs.readFile(work, done));
+  const start_ns = now();
+  const repeat = async () => {
+    do await new Promise(job);
+    while (now() < start_ns + ms * 1e6);
+  };
+  await Promise.all(Array.from({ length: 8 }, repeat));
+  return { start_ns, end_ns: now() };
+}
+
 const numbersAsJson = (count) => `[${`${randomNumbers(1000)},`.repeat(count / 1000)}0]`;
 
 const kinds = {
@@ -185,21 +200,13 @@ const kinds = {
   gc: prepared(largeHeap, (end, heap) => collectGarbage(end, heap.collect)),
   callbacks: (ms) => timed(ms, (_, done) => manyCallbacks(ms, done)),
   worker: inWorker,
+  pool: fillPool,
   innocent: prepared(() => numbersAsJson(2e6), (_, text) => parseThenInnocent(text)),
   a_then_b: (ms) => timed(ms, (end) => aThenB(ms, end)),
 };
 
 if (isMainThread) {
-  const lines = readline.createInterface({ input: process.stdin });
-  lines.on('line', async (line) => {
-    const [kind, ms = 200, argument] = line.trim().split(' ');
-    const answer = await kinds[kind](Number(ms), argument);
-    // The turn must be over before anyone acts on the answer.
-    await pause(2);
-    say(answer);
-  });
-  lines.on('close', () => process.exit());
-  setTimeout(() => say({ node: process.versions.node }), 1);
+  serve(kinds);
 } else {
   parentPort.on('message', async (ms) => parentPort.postMessage(await timed(ms, busyLoop)));
   setTimeout(() => parentPort.postMessage('ready'), 20);

@@ -10,6 +10,7 @@ unit_tests = {
   'recording': [recording_dep, scenes_dep],
   'sourcemap': [sourcemap_dep],
   'target': [target_dep],
+  'v8': [stack_dep],
   'cpython': [stack_dep],
   'summary': [summary_dep, scenes_dep],
 }
@@ -23,3 +24,5 @@ foreach name, dependencies : unit_tests
     timeout: 120,
   )
 endforeach
+
+executable('save_v8', '../data/v8/save.c', dependencies: stack_dep)

@@ -63,21 +63,22 @@ static Phase read_phase(const NodeModules *modules, const V8State *state, const 
 /* "crypto.pbkdf2Sync" from pbkdf2Sync in node:internal/crypto/pbkdf2. */
 static char *module_call(const Frame *frame)
 {
-    /* A loop that watches the clock is not blocked by it. */
-    static const char *const clocks[] = {"now", "hrtime", "hrtimeBigInt", "uptime", NULL};
-    const char *module = frame->file + strlen("node:"), *function = frame->function;
-    if (g_str_has_prefix(module, "internal/"))
-        module += strlen("internal/");
-    if (g_str_has_prefix(module, "modules/"))
-        return strcmp(function, "require") == 0 ? g_strdup("require") : NULL;
-    if (*function == '(' || g_strv_contains(clocks, function) || g_str_has_prefix(module, "deps/") ||
-        g_str_has_prefix(module, "per_context/"))
+    /* The internal folders that are named for a public module. */
+    static const char *const folders[] = {"buffer", "child_process", "console", "crypto",
+                                          "fs",     "url",           "util",    NULL};
+    const char *path = frame->file + strlen("node:"), *function = frame->function;
+    bool is_internal = g_str_has_prefix(path, "internal/");
+    path += is_internal ? strlen("internal/") : 0;
+    g_autofree char *module = g_strndup(path, strcspn(path, "/"));
+    if (strcmp(module, "modules") == 0 && strcmp(function, "require") == 0)
+        return g_strdup("require");
+    if (*function == '(' || *module == '_' || (is_internal && !g_strv_contains(folders, module)))
         return NULL;
     if (strcmp(function, "syncBufferWrapper") == 0)
         function = "*Sync";
     else if (strrchr(function, '.'))
         function = strrchr(function, '.') + 1;
-    return g_strdup_printf("%.*s.%s", (int)strcspn(module, "/"), module, function);
+    return g_strjoin(".", module, function, NULL);
 }
 
 static bool is_builtin(const Frame *frame)

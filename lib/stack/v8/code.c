@@ -70,7 +70,8 @@ static uint64_t find_instructions(V8Heap *heap, uint64_t pc)
             at -= 8;
             uint64_t map = words[(at - start) / 8];
             if (at % HEADER_ALIGNMENT == 0 && map % 8 == 1 && map >> 47 == 0 &&
-                (uint16_t)v8_u32(heap, map, V8_MAP_TYPE_OFFSET) == heap->layout->type.instructions &&
+                (uint16_t)memory_u32(heap->memory, map - 1 + V8_MAP_TYPE_OFFSET) ==
+                    heap->layout->type.instructions &&
                 v8_type(heap, at + 1) == heap->layout->type.instructions)
                 return at + 1;
         }

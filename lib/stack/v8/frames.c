@@ -11,7 +11,7 @@ enum { REGISTER_BYTECODE_OFFSET = 9, REGISTER_BYTECODE = 12 };
 
 struct V8Names {
     V8Heap heap;
-    AddressSpace *space;
+    V8Image image;
     V8Functions *functions;
     V8Sites *sites;
     Frame *unresolved, *regexp;
@@ -25,13 +25,13 @@ typedef struct {
     GArray *frames;
 } Decoding;
 
-V8Names *v8_names_new(const ScriptTarget *target, const V8Layout *layout, GBytes *bytecode_sizes)
+V8Names *v8_names_new(const V8Image *image)
 {
     V8Names *names = g_new0(V8Names, 1);
-    v8_heap_init(&names->heap, target->memory, layout);
-    names->space = target->space;
-    names->functions = v8_functions_new(&names->heap, target->process);
-    names->sites = v8_sites_new(&names->heap, names->functions, bytecode_sizes);
+    v8_heap_init(&names->heap, image->memory, image->layout);
+    names->image = *image;
+    names->functions = v8_functions_new(&names->heap, image->process);
+    names->sites = v8_sites_new(&names->heap, names->functions, image->bytecode_sizes);
     Frame fields = {"(unresolved)", "", .kind = FRAME_JS, .owner = OWNER_APP,
                     .precision = PRECISION_UNRESOLVED};
     names->unresolved = frame_new(&fields);
@@ -96,9 +96,9 @@ static void add_location(const Decoding *decoding, const V8Location *location, u
 /* A builtin, the interpreter among them, or C. */
 static bool is_fixed_code(const Decoding *decoding, uint64_t pc)
 {
-    const Mapping *mapping = decoding->names->space ? address_space_find(decoding->names->space, pc) : NULL;
+    const V8Image *image = &decoding->names->image;
     return (pc >= decoding->config->builtins_start && pc < decoding->config->builtins_end) ||
-           (mapping && mapping->module);
+           image->is_from_file(image->context, pc);
 }
 
 /* `length` bytes around a return address: the call that pushed it, or the one that it leads to. */

@@ -10,8 +10,17 @@
 /* What is known of one Isolate's code. It is only a cache. */
 typedef struct V8Names V8Names;
 
-/* The arguments must outlive it. The target's `process` and `space` may be NULL, as may `bytecode_sizes`. */
-V8Names *v8_names_new(const ScriptTarget *target, const V8Layout *layout, GBytes *bytecode_sizes);
+/* All of it must outlive the names. */
+typedef struct {
+    Memory *memory;
+    const Process *process; /* for source maps; may be NULL */
+    const V8Layout *layout;
+    GBytes *bytecode_sizes; /* may be NULL */
+    bool (*is_from_file)(const void *context, uint64_t pc);
+    const void *context;
+} V8Image;
+
+V8Names *v8_names_new(const V8Image *image);
 void v8_names_free(gpointer names);
 size_t v8_names_bytes(const V8Names *names);
 

@@ -49,9 +49,19 @@ void v8_heap_forget(V8Heap *heap)
     g_array_set_size(heap->witnesses, 0);
 }
 
+/* A read that fails gives 0, and spoils the bracket that it is in. */
+static uint64_t read_field(const V8Heap *heap, uint64_t object, uint64_t offset, size_t size)
+{
+    uint64_t value = 0;
+    if (!(object & 1) || memory_read(heap->memory, object - 1 + offset, &value, size))
+        return value;
+    g_array_append_val(heap->witnesses, ((Witness){0, 1}));
+    return 0;
+}
+
 static uint64_t word(const V8Heap *heap, uint64_t object, uint64_t offset)
 {
-    return object & 1 ? memory_u64(heap->memory, object - 1 + offset) : 0;
+    return read_field(heap, object, offset, sizeof(uint64_t));
 }
 
 uint64_t v8_pointer(V8Heap *heap, uint64_t object, uint64_t offset)
@@ -70,7 +80,7 @@ int32_t v8_smi(const V8Heap *heap, uint64_t object, uint64_t offset)
 
 uint32_t v8_u32(const V8Heap *heap, uint64_t object, uint64_t offset)
 {
-    return object & 1 ? memory_u32(heap->memory, object - 1 + offset) : 0;
+    return (uint32_t)read_field(heap, object, offset, sizeof(uint32_t));
 }
 
 uint64_t v8_forwarded(const V8Heap *heap, uint64_t object)

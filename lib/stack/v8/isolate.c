@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define ISOLATE_SCAN_WORDS 8192
+#define ISOLATE_SCAN_BYTES 65536
 #define MAX_STACK_BYTES (1U << 30)
 
 enum { REGISTER_ROOT = 13, ROOT_REGISTER_BIAS = 128 };
@@ -82,38 +82,34 @@ static bool read_js_entry(V8Heap *heap, uint64_t builtin, struct v8_config *conf
 }
 
 /* The builtins' entry points are the one long run of aligned addresses that lie close together. */
+static bool find_builtin_table(Memory *memory, uint64_t isolate, uint64_t *start, uint64_t *end)
+{
+    enum { MIN_BUILTINS = 1000, ALIGNMENT = 32, MAX_SPREAD = 8 << 20 };
+    uint64_t first_entry = 0;
+    for (*start = *end = isolate; *end < isolate + ISOLATE_SCAN_BYTES; *end += 8) {
+        uint64_t entry = memory_u64(memory, *end);
+        if (is_address(entry) && entry % ALIGNMENT == 0 && entry - first_entry + MAX_SPREAD < 2 * MAX_SPREAD)
+            continue;
+        if (*end - *start >= MIN_BUILTINS * 8)
+            return true;
+        *start = *end;
+        first_entry = entry;
+    }
+    return false;
+}
+
 static bool read_builtins(V8Heap *heap, struct v8_config *config, unsigned *context_offset)
 {
-    enum {
-        MIN_BUILTINS = 1000,
-        ALIGNMENT = 32,
-        MAX_SPREAD = 8 << 20,
-        LAST_BUILTIN_BYTES = 4096,
-        BLOCK = 128
-    };
-    g_autofree uint64_t *words = g_new0(uint64_t, ISOLATE_SCAN_WORDS + 1);
-    for (size_t i = 0; i < ISOLATE_SCAN_WORDS; i += BLOCK)
-        if (!memory_read(heap->memory, config->isolate + i * 8, words + i, BLOCK * 8))
-            break;
-
-    size_t first = 0, end = 0;
-    for (; end <= ISOLATE_SCAN_WORDS; end++) {
-        if (is_address(words[end]) && words[end] % ALIGNMENT == 0 &&
-            words[end] - words[first] + MAX_SPREAD < 2 * MAX_SPREAD)
-            continue;
-        if (end - first >= MIN_BUILTINS)
-            break;
-        first = end;
-    }
-    if (end > ISOLATE_SCAN_WORDS)
+    enum { LAST_BUILTIN_BYTES = 4096 };
+    uint64_t at, end;
+    if (!find_builtin_table(heap->memory, config->isolate, &at, &end))
         return false;
-
     bool found = false;
-    config->builtins_start = UINT64_MAX;
-    for (size_t i = first; i < end; i++) {
-        config->builtins_start = MIN(config->builtins_start, words[i]);
-        config->builtins_end = MAX(config->builtins_end, words[i] + LAST_BUILTIN_BYTES);
-        found = found || read_js_entry(heap, words[i], config, context_offset);
+    for (config->builtins_start = UINT64_MAX; at < end; at += 8) {
+        uint64_t entry = memory_u64(heap->memory, at);
+        config->builtins_start = MIN(config->builtins_start, entry);
+        config->builtins_end = MAX(config->builtins_end, entry + LAST_BUILTIN_BYTES);
+        found = found || read_js_entry(heap, entry, config, context_offset);
     }
     return found;
 }
@@ -178,18 +174,15 @@ static void copy_layout(const V8Layout *layout, struct v8_config *config)
 bool v8_isolate_configure(V8Heap *heap, AddressSpace *space, const RawSample *sample,
                           struct v8_config *config)
 {
-    enum { ENVIRONMENT_SLOT = 32, BELOW_FP_SAVED_CONTEXT = 16 };
+    enum { ENVIRONMENT_SLOT = 32 };
     struct v8_config found = {.isolate = find_isolate(heap, space, sample)};
     unsigned context_offset = 0;
     if (!found.isolate || !read_builtins(heap, &found, &context_offset))
         return false;
     copy_layout(heap->layout, &found);
 
-    /* While JavaScript runs, the Isolate's note of its context may be stale; the entry frame's is not. */
-    uint64_t entry_fp = memory_u64(heap->memory, found.isolate + found.isolate_offset.outermost_entry_fp);
-    uint64_t context = memory_u64(heap->memory, entry_fp ? entry_fp - BELOW_FP_SAVED_CONTEXT
-                                                         : found.isolate + context_offset);
-    uint64_t native_context = native_context_of(heap, context);
+    uint64_t native_context =
+        native_context_of(heap, memory_u64(heap->memory, found.isolate + context_offset));
     uint64_t slots = v8_pointer(heap, native_context, heap->layout->offset.context_embedder_data);
     uint64_t environment =
         slots ? memory_u64(heap->memory, slots - 1 + V8_ARRAY_DATA + ENVIRONMENT_SLOT * 8) : 0;

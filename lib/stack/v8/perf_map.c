@@ -55,7 +55,8 @@ void perf_map_add_line(PerfMap *map, const char *line)
     uint64_t start = g_ascii_strtoull(line, &rest, 16), end = start + g_ascii_strtoull(rest, &rest, 16);
     if (end <= start || *rest != ' ')
         return;
-    size_t length = MIN(strcspn(++rest, "\r"), MAX_NAME_BYTES);
+    rest++;
+    size_t length = MIN(strcspn(rest, "\r"), MAX_NAME_BYTES);
     Entry *entry = g_malloc0(sizeof *entry + length + 1);
     entry->start = start;
     entry->end = end;

@@ -126,6 +126,12 @@ static bool configure(void *data, int32_t inner_tid G_GNUC_UNUSED, const RawSamp
     return true;
 }
 
+static bool is_from_file(const void *space, uint64_t pc)
+{
+    const Mapping *mapping = address_space_find(space, pc);
+    return mapping && mapping->module;
+}
+
 static V8Names *names_of(Decoder *decoder, uint64_t serial)
 {
     NodeBuild *build = decoder->build;
@@ -139,7 +145,8 @@ static V8Names *names_of(Decoder *decoder, uint64_t serial)
     }
     V8Names *names = g_hash_table_lookup(decoder->names, GSIZE_TO_POINTER(serial));
     if (!names) {
-        names = v8_names_new(&decoder->target, &build->layout, build->bytecode_sizes);
+        names = v8_names_new(&(V8Image){decoder->target.memory, decoder->target.process, &build->layout,
+                                        build->bytecode_sizes, is_from_file, decoder->target.space});
         g_hash_table_insert(decoder->names, GSIZE_TO_POINTER(serial), names);
     }
     return names;
