@@ -12,7 +12,8 @@ struct ElfFile {
     int fd;
     Elf *elf;
     Elf64_Ehdr header;
-    bool has_section_names;
+    char *section_names;
+    size_t section_names_size;
     GArray *segments; /* of GElf_Phdr */
     GData *data;
 };
@@ -27,6 +28,17 @@ static bool read_plain_header(int fd, Elf64_Ehdr *header)
            header->e_shstrndx != SHN_XINDEX;
 }
 
+static bool read_section_names(ElfFile *file)
+{
+    GElf_Shdr names;
+    if (!gelf_getshdr(elf_getscn(file->elf, file->header.e_shstrndx), &names) ||
+        names.sh_size > MAX_SECTION_NAME_BYTES || names.sh_flags & SHF_COMPRESSED)
+        return false;
+    file->section_names = g_malloc0(names.sh_size + 1);
+    file->section_names_size = names.sh_size;
+    return descriptor_read_at(file->fd, names.sh_offset, file->section_names, names.sh_size);
+}
+
 ElfFile *elf_file_new(int fd)
 {
     if (fd < 0)
@@ -37,10 +49,7 @@ ElfFile *elf_file_new(int fd)
     elf_version(EV_CURRENT);
     if (!read_plain_header(fd, &file->header) || !(file->elf = elf_begin(fd, ELF_C_READ, NULL)))
         return NULL;
-    GElf_Shdr names;
-    file->has_section_names = gelf_getshdr(elf_getscn(file->elf, file->header.e_shstrndx), &names);
-    if (file->has_section_names &&
-        (names.sh_size > MAX_SECTION_NAME_BYTES || names.sh_flags & SHF_COMPRESSED))
+    if (file->header.e_shnum > 0 && !read_section_names(file))
         return NULL;
     GElf_Phdr segment;
     for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(file->elf, i, &segment); i++)
@@ -59,6 +68,7 @@ static void elf_file_clear(gpointer data)
     ElfFile *file = data;
     g_datalist_clear(&file->data);
     g_array_unref(file->segments);
+    g_free(file->section_names);
     elf_end(file->elf);
     close(file->fd);
 }
@@ -104,22 +114,43 @@ bool elf_file_is_go(const ElfFile *file)
     return elf_file_section(file, ".go.buildinfo", NULL) || elf_file_section(file, ".gopclntab", NULL);
 }
 
-const char *elf_file_section_name(const ElfFile *file, const GElf_Shdr *header)
+static const char *section_name(const ElfFile *file, const GElf_Shdr *header)
 {
-    return file->has_section_names ? elf_strptr(file->elf, file->header.e_shstrndx, header->sh_name) : NULL;
+    return header->sh_name < file->section_names_size ? file->section_names + header->sh_name : NULL;
 }
 
 bool elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr found;
-        if (!gelf_getshdr(section, &found) || g_strcmp0(elf_file_section_name(file, &found), name) != 0)
+        if (!gelf_getshdr(section, &found) || g_strcmp0(section_name(file, &found), name) != 0)
             continue;
         if (header)
             *header = found;
         return true;
     }
     return false;
+}
+
+bool elf_file_sections_fit(const ElfFile *file, const char *name_part, uint64_t max_bytes)
+{
+    uint64_t total = 0;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? section_name(file, &header) : NULL;
+        if (!name || !strstr(name, name_part))
+            continue;
+        Elf64_Chdr packed = {.ch_size = header.sh_size};
+        if (strstr(name, ".zdebug") ||
+            (header.sh_flags & SHF_COMPRESSED &&
+             !descriptor_read_at(file->fd, header.sh_offset, &packed, sizeof packed)))
+            return false;
+        uint64_t size = MAX(packed.ch_size, header.sh_size);
+        if (size > max_bytes - total)
+            return false;
+        total += size;
+    }
+    return true;
 }
 
 const GElf_Phdr *elf_file_segments(const ElfFile *file, size_t *count)

@@ -27,8 +27,8 @@ uint16_t elf_file_machine(const ElfFile *file);
 uint64_t elf_file_entry(const ElfFile *file);
 bool elf_file_is_go(const ElfFile *file);
 
-/* NULL if it cannot be read. */
-const char *elf_file_section_name(const ElfFile *file, const GElf_Shdr *header);
+/* Whether the sections whose names hold `name_part` take at most `max_bytes` together, once unpacked. */
+bool elf_file_sections_fit(const ElfFile *file, const char *name_part, uint64_t max_bytes);
 /* `header` may be NULL. */
 bool elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header);
 /* The PT_LOAD headers, in the file's order. */

@@ -24,15 +24,25 @@ static void cfi_table_free(gpointer data)
     g_free(table);
 }
 
-/* libdw reads the whole section, or where there are no sections the rest of the file. */
-static bool eh_frame_fits(const ElfFile *file)
+/* Where sections fail it, libdw goes by this header and reads the whole file. Only libelf's copy changes. */
+static void hide_eh_frame_segment(Elf *elf)
 {
-    GElf_Shdr frames, index = {0};
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_GNU_EH_FRAME)
+            gelf_update_phdr(elf, i, &(GElf_Phdr){.p_type = PT_NULL});
+}
+
+static Dwarf_CFI *open_eh_frame(const ElfFile *file)
+{
+    Elf *elf = elf_file_handle(file);
     struct stat status;
-    if (!elf_file_section(file, ".eh_frame", &frames))
-        return fstat(elf_file_descriptor(file), &status) == 0 && status.st_size <= DEBUG_INFO_MAX_BYTES;
-    elf_file_section(file, ".eh_frame_hdr", &index);
-    return MAX(frames.sh_size, index.sh_size) <= DEBUG_INFO_MAX_BYTES;
+    if (!elf_nextscn(elf, NULL)) {
+        bool fits = fstat(elf_file_descriptor(file), &status) == 0 && status.st_size <= DEBUG_INFO_MAX_BYTES;
+        return fits ? dwarf_getcfi_elf(elf) : NULL;
+    }
+    hide_eh_frame_segment(elf);
+    return elf_file_sections_fit(file, ".eh_frame", DEBUG_INFO_MAX_BYTES) ? dwarf_getcfi_elf(elf) : NULL;
 }
 
 CfiTable *cfi_table_of(const Process *process, const Module *module)
@@ -43,8 +53,7 @@ CfiTable *cfi_table_of(const Process *process, const Module *module)
     table = g_new0(CfiTable, 1);
     table->file = module->file;
     table->rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (eh_frame_fits(module->file))
-        table->eh_frame = dwarf_getcfi_elf(elf_file_handle(module->file));
+    table->eh_frame = open_eh_frame(module->file);
     /* Go keeps frame pointers, and its debug information is large. */
     ElfFile *debug = elf_file_is_go(module->file) ? NULL : debug_file_with(process, module, ".debug_frame");
     if (debug)

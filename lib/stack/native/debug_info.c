@@ -95,30 +95,11 @@ ElfFile *debug_file_with(const Process *process, const Module *module, const cha
 }
 
 /* libdw reads and unpacks every debug section when it opens a file. */
-static bool fits_in_memory(const ElfFile *file)
-{
-    uint64_t total = 0;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf_file_handle(file), section));) {
-        GElf_Shdr header;
-        const char *name = gelf_getshdr(section, &header) ? elf_file_section_name(file, &header) : NULL;
-        if (!name || !strstr(name, "debug"))
-            continue;
-        Elf64_Chdr packed = {.ch_size = header.sh_size};
-        if (strstr(name, ".zdebug") ||
-            (header.sh_flags & SHF_COMPRESSED &&
-             !descriptor_read_at(elf_file_descriptor(file), header.sh_offset, &packed, sizeof packed)))
-            return false;
-        uint64_t size = MAX(packed.ch_size, header.sh_size);
-        if (size > DEBUG_INFO_MAX_BYTES - total)
-            return false;
-        total += size;
-    }
-    return true;
-}
-
 static Dwarf *begin_dwarf(const ElfFile *file)
 {
-    return file && fits_in_memory(file) ? dwarf_begin_elf(elf_file_handle(file), DWARF_C_READ, NULL) : NULL;
+    return file && elf_file_sections_fit(file, "debug", DEBUG_INFO_MAX_BYTES)
+               ? dwarf_begin_elf(elf_file_handle(file), DWARF_C_READ, NULL)
+               : NULL;
 }
 
 /* Left to itself, libdw would open the path that the target gives, in our root and be it a FIFO. */
