@@ -146,6 +146,15 @@ static char *detail_of(const Stall *stall, GArray *shares, const struct circumst
     return causes->len ? g_strdup(((const Share *)causes->pdata[0])->detail) : NULL;
 }
 
+/* With no line to blame, the stall may still be a wait for something that has a name, as the GIL has. */
+static char *unblamed_api(const Stall *stall, GArray *shares)
+{
+    g_autoptr(GPtrArray) causes = select_shares(shares, has_its_cause, stall);
+    keep_heaviest(causes, same_api);
+    return stall->cause == CAUSE_LOCK && causes->len ? g_strdup(((const Share *)causes->pdata[0])->api)
+                                                     : NULL;
+}
+
 static Phase phase_of(const Stall *stall, GArray *shares)
 {
     g_autoptr(GPtrArray) phases = select_shares(shares, has_phase, stall);
@@ -222,6 +231,6 @@ void tally_explain(const Tally *tally, const struct times *end, const struct cir
     stall->samples = tally_sequence(tally)->samples;
     const Share *guilty = cause_is_machine(stall->cause) ? NULL : find_guilty(shares, stall);
     stall->blamed = guilty != NULL;
-    stall->api = guilty ? g_strdup(guilty->api) : NULL;
+    stall->api = guilty ? g_strdup(guilty->api) : unblamed_api(stall, shares);
     fill_profile(stall->profile, shares, guilty, STALL_MAX_STACKS);
 }
