@@ -22,7 +22,6 @@ ACTIONS = {
     "system": ("child", "os.system"),
     "collect": ("gc", "gc.collect"),
     "lock": ("lock", "lock.acquire"),
-    "gil": ("lock", "GIL"),
 }
 
 
@@ -59,7 +58,7 @@ def run(request, tmp_path_factory):
         target = processes.target(PYTHON, APP, request.param)
         port = target.ask("serve")["port"]
         recorder = attach(processes, target.pid)
-        spans = {action: target.ask(action) for action in ACTIONS}
+        spans = {action: target.ask(action) for action in [*ACTIONS, "gil"]}
         spans["cold"] = get_menu(port, 0.05)
         for _ in range(70):
             get_menu(port, 0)
@@ -83,6 +82,11 @@ def test_the_line_the_call_and_the_cause_are_named(run, action):
     assert (culprit["function"], culprit["file"], culprit["line"]) == (action, str(APP), span["line"])
     assert (own_cause(stall), stall["api"]) == ACTIONS[action]
     assert stall["duration_ms"] * 1e6 >= 0.99 * (span["end_ns"] - span["start_ns"])
+
+
+def test_a_wait_for_the_gil_blames_no_line(run):
+    [stall] = stalls_during(run.report, run.spans["gil"])
+    assert (own_cause(stall), stall["api"], stall["culprit"]) == ("lock", "GIL", None)
 
 
 @pytest.mark.parametrize("state", ["cold", "warm"])

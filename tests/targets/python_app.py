@@ -4,6 +4,7 @@ Each action's guilty line is the last of its function.
 """
 
 import asyncio
+import contextlib
 import gc
 import inspect
 import json
@@ -75,7 +76,8 @@ def gil():
 
 
 def hang():
-    answer(line=inspect.currentframe().f_lineno + 1)
+    os.set_blocking(0, True)
+    answer(line=last_line(hang))
     os.read(0, 1)
 
 
@@ -88,6 +90,11 @@ def churn():
         names.pop(f"f{serial}")()
 
 
+def wait_for_input():
+    os.set_blocking(0, True)
+    os.read(0, 1)
+
+
 def answer(**fields):
     print(json.dumps(fields), flush=True)
 
@@ -98,10 +105,8 @@ def last_line(function):
 
 def timed(action):
     start_ns = time.monotonic_ns()
-    try:  # noqa: SIM105
+    with contextlib.suppress(TimeoutError):
         action()
-    except TimeoutError:
-        pass
     return {"start_ns": start_ns, "end_ns": time.monotonic_ns(), "line": last_line(action)}
 
 
@@ -156,12 +161,18 @@ def run_twice():
         with asyncio.Runner(loop_factory=factory) as runner:
             runner.run(main())
         answer(work=[timed(sleep), timed(spin), timed(receive)])
-        os.read(0, 1)
+        wait_for_input()
 
+
+# No line is blamed for a stall that was mostly a wait for a CPU, so get ahead of a busy machine.
+with contextlib.suppress(PermissionError):
+    os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
 
 if "fork" in sys.argv and os.fork():
     os.wait()
 elif "thread" in sys.argv:
-    threading.Thread(target=run_twice).start()
+    thread = threading.Thread(target=run_twice)
+    thread.start()
+    thread.join()
 else:
     run_twice()

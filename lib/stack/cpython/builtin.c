@@ -30,32 +30,13 @@ static bool ends_before(const Location *a, const Location *b)
     return a->end_line != b->end_line ? a->end_line < b->end_line : a->end_column < b->end_column;
 }
 
-/* The instruction that loads the callee, or -1. In `a.b(c)` that is `a.b`: the longest expression that starts
- * where the call does. Its inline cache and a pushed NULL follow it under the same location. */
-static int64_t find_callee(LocationReader reader, int instruction)
-{
-    Location call, location, callee = {.start = -1, .end = -1};
-    if (!locations_find(reader, instruction, &call) || call.column < 0)
-        return -1;
-    while (locations_next(&reader, &location) && location.end <= call.start) {
-        if (location.line != call.line || location.column != call.column || !ends_before(&location, &call) ||
-            ends_before(&location, &callee))
-            continue;
-        if (location.start == callee.end && !ends_before(&callee, &location))
-            callee.end = location.end;
-        else
-            callee = location;
-    }
-    return callee.start;
-}
-
 static bool is_among(const char *opcodes, Instruction instruction)
 {
     return instruction.opcode && strchr(opcodes, (char)instruction.opcode);
 }
 
-/* NULL unless the instruction there loads a global or an attribute. */
-static char *name_loaded_at(const Heap *heap, uint64_t code, int64_t offset)
+/* In co_names; -1 unless the instruction there loads a global or an attribute. */
+static int64_t name_index_at(const Heap *heap, uint64_t code, int64_t offset)
 {
     Instruction load = instruction_at(heap, code, offset);
     uint32_t index = load.argument;
@@ -64,13 +45,36 @@ static char *name_loaded_at(const Heap *heap, uint64_t code, int64_t offset)
         index = index << 8 | load.argument;
     }
     if (is_among(heap->layout.flagged_loads, load))
-        index >>= 1;
-    else if (!is_among(heap->layout.plain_loads, load))
-        return NULL;
+        return index >> 1;
+    return is_among(heap->layout.plain_loads, load) ? (int64_t)index : -1;
+}
+
+/* In `a.b(c)` the callee is `a.b`: the longest expression that starts where the call does. Its load shares
+ * that location with an inline cache that follows it, and with instructions that load no name. */
+static int64_t callee_name_index(const Heap *heap, LocationReader reader, const struct cpython_frame *frame)
+{
+    Location call, location, callee = {0};
+    int64_t index = -1;
+    if (!locations_find(reader, frame->instruction, &call) || call.column < 0)
+        return -1;
+    while (locations_next(&reader, &location) && location.end <= call.start) {
+        if (location.line != call.line || location.column != call.column || !ends_before(&location, &call) ||
+            ends_before(&location, &callee))
+            continue;
+        if (index < 0 || ends_before(&callee, &location))
+            index = name_index_at(heap, frame->code, location.start);
+        callee = location;
+    }
+    return index;
+}
+
+static char *name_at(const Heap *heap, uint64_t code, int64_t index)
+{
     uint64_t names = memory_u64(heap->memory, code + CODE_NAMES_OFFSET);
-    if (index >= memory_u64(heap->memory, names + OBJECT_LENGTH_OFFSET))
+    if (index < 0 || (uint64_t)index >= memory_u64(heap->memory, names + OBJECT_LENGTH_OFFSET))
         return NULL;
-    return object_str(heap, memory_u64(heap->memory, names + heap->layout.tuple_items + index * 8), NULL);
+    return object_str(heap, memory_u64(heap->memory, names + heap->layout.tuple_items + (uint64_t)index * 8),
+                      NULL);
 }
 
 /* Without the private module that implements it: "_socket.socket" is "socket", and "_hashlib" "hashlib". */
@@ -126,8 +130,7 @@ char *builtin_called(const Heap *heap, CodeCache *codes, const struct cpython_tr
     if (!is_among(heap->layout.calls, instruction_at(heap, frame->code, frame->instruction)) ||
         !code_locations(codes, frame, &reader))
         return NULL;
-    int64_t callee = find_callee(reader, frame->instruction);
-    g_autofree char *called = callee >= 0 ? name_loaded_at(heap, frame->code, callee) : NULL;
+    g_autofree char *called = name_at(heap, frame->code, callee_name_index(heap, reader, frame));
     if (!called)
         return NULL;
 

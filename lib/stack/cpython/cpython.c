@@ -170,7 +170,7 @@ static void interpret(void *data, const struct script_config *config, const RawS
 {
     Decoder *decoder = data;
     const struct cpython_trace *trace = config ? trace_of(sample) : NULL;
-    bool calls_c = meaning_read(stack, reading);
+    bool calls_c = meaning_read(stack, trace && trace->waits_for_gil, reading);
     if (!trace) {
         reading->frames_missing = runs_python(stack);
         return;
@@ -178,11 +178,7 @@ static void interpret(void *data, const struct script_config *config, const RawS
     reading->frames_missing = !trace->complete && !stack_culprit(reading->stack);
     reading->gc_kind = trace->collecting ? "collection" : NULL;
     reading->callback_id = reading->place == PLACE_HANDLER ? trace->context_version : 0;
-    if (trace->waits_for_gil) {
-        g_free(reading->api);
-        reading->api = g_strdup("GIL");
-        reading->waits_for_child = false;
-    } else if (calls_c && trace->count > 0) {
+    if (calls_c && trace->count > 0) {
         g_autofree char *name = builtin_called(&decoder->heap, decoder->codes, trace);
         reading->api = name ? text_printable(name) : NULL;
     }

@@ -42,13 +42,18 @@ static bool starts_or_awaits_child(const Frame *frame)
            !g_str_has_suffix(frame->file, "/asyncio/subprocess.py");
 }
 
-bool meaning_read(const Stack *stack, Reading *reading)
+bool meaning_read(const Stack *stack, bool waits_for_gil, Reading *reading)
 {
     LoopPosition position = loops_locate(stack);
     if (reading->place == PLACE_UNKNOWN)
         reading->place = position.place;
     stack_unref(reading->stack);
-    reading->stack = stack_to_show(stack, position.turn_depth);
+    /* Whatever line gave up the GIL, it is another thread that does not hand it back. */
+    reading->stack = stack_to_show(stack, waits_for_gil ? 0 : position.turn_depth);
+    if (waits_for_gil) {
+        reading->api = g_strdup("GIL");
+        return false;
+    }
 
     guint innermost = innermost_python(stack, position.turn_depth, OWNER_SYSTEM);
     guint culprit = innermost_python(stack, position.turn_depth, OWNER_DEPENDENCY);

@@ -5,4 +5,4 @@
 
 /* Sets the reading's place and the stack to be shown, and its api where that is written in Python. Returns
  * whether the api is instead whatever the innermost Python frame is calling. */
-bool meaning_read(const Stack *stack, Reading *reading);
+bool meaning_read(const Stack *stack, bool waits_for_gil, Reading *reading);
