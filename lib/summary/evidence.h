@@ -30,8 +30,8 @@ Evidence *evidence_new(const Rules *rules);
 void evidence_free(Evidence *evidence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
 
-/* An EventFunc, for the events of one run. */
-void evidence_add(const Event *event, void *evidence);
+/* An EventFunc whose `data` is the Evidence, for the events of one run. */
+void evidence_add(const Event *event, void *data);
 
 /* Of LoopState *, in order of appearance. The array is the caller's. */
 GPtrArray *evidence_loops(const Evidence *evidence);

@@ -11,7 +11,7 @@
 typedef struct Spread Spread;
 
 Spread *spread_new(void);
-void spread_free(gpointer spread);
+void spread_free(gpointer data);
 
 /* Counts an interval. True if it ends a batch: then give the figures of the whole run so far to spread_add.
  */
