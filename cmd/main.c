@@ -20,6 +20,7 @@ static const Command commands[] = {
     {"record", command_record, "Record a target to a file"},
     {"report", command_report, "Report on recordings, as text, JSON, HTML or a profile"},
     {"replay", command_replay, "Show a recording in the dashboard"},
+    {"gate", command_gate, "Fail a build whose loops are over budget"},
     {"diff", command_diff, "Say what changed between two recordings"},
     {NULL, NULL, NULL},
 };

@@ -3,6 +3,8 @@ subdir('tui')
 looplag = executable('looplag',
   'child.c',
   'diff.c',
+  'gate.c',
+  'gate_live.c',
   'gate_rules.c',
   'invoker.c',
   'load.c',
