@@ -28,6 +28,7 @@ function duration(ms) {
 
 const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(share % 1 ? 1 : 0)}%`);
 const count = (number) => number.toLocaleString("en");
+const roundDuration = (ms) => (ms === 0 ? "0" : ms < 1000 ? `${ms} ms` : `${count(ms / 1000)} s`);
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const chip = (tone, text = tone) => element("span", `chip ${tone}`, text);
 const stallLength = (stall) => (stall.atLeast ? "≥ " : "") + duration(stall.duration);
@@ -99,7 +100,7 @@ function drawDiagnosis() {
   const tiles = [
     [data.loopCount > 1 ? "p99 delay, worst loop" : "p99 delay", duration(worst.delay.p99), worst.health],
     ["Longest delay", duration(data.figures.delay.max)],
-    [`Stalls over ${duration(data.threshold)}`, count(data.tally.count)],
+    [`Stalls over ${roundDuration(data.threshold)}`, count(data.tally.count)],
     ["Time blocked", duration(data.tally.blocked)],
     [data.loopCount > 1 ? "Mean utilization" : "Utilization", percent(data.figures.utilization)],
   ];
@@ -154,7 +155,7 @@ function drawCulprits() {
   const cut = data.culpritCount > data.culprits.length ? ` These are the worst ${data.culprits.length} of ${count(data.culpritCount)}.` : "";
   select("#culprits .note").textContent = data.culprits.length
     ? `Stalls grouped by the line that blocked, most time first. Open a row for its advice and stack.${cut}`
-    : `No stall over ${duration(data.threshold)} to show.`;
+    : `No stall over ${roundDuration(data.threshold)} to show.`;
   if (!data.culprits.length) return;
   const rows = data.culprits.map(culpritRow);
   const heading = [["Line"], ["Cause"], ["", "share"], ["Blocked", "number"], ["Stalls", "number"], ["Longest", "number"]];
@@ -192,7 +193,7 @@ function drawTables() {
     : data.loopCount > 1 ? "Worst p99 delay first." : "";
   const startup = data.loops.some((loop) => loop.startup) ? [["Start-up", "number", (loop) => (loop.startup ? duration(loop.startup) : "")]] : [];
   select("#loops .table").append(table([
-    ["Loop", "wraps", (loop) => element("span", "", loop.label, " ", element("span", "muted", loop.runtime))],
+    ["Loop", "wraps", (loop) => element("span", "", loop.label, " ", element("span", "muted number", loop.runtime))],
     ["PID", "number", (loop) => (loop.pid === loop.tid ? `${loop.pid}` : `${loop.pid}, thread ${loop.tid}`)],
     ["Health", "", (loop) => chip(loop.figures.health)],
     ...["p50", "p99", "max"].map((rank) => [`${rank} delay`, "number", (loop) => duration(loop.figures.delay[rank])]),

@@ -23,13 +23,12 @@ function gridLine(chart, width, y, label) {
   shape(chart, "text", { x: AXIS_WIDTH - 8, y: y + 4, "text-anchor": "end" }, label);
 }
 
-// The least of 1, 2, 5, 10, 20 ... that reaches the value.
+// The least of 1, 2, 3, 4, 6, 8, 10, 20 ... that reaches the value.
 function roundUp(value) {
   const decade = 10 ** Math.floor(Math.log10(value));
-  return [1, 2, 5, 10].map((step) => step * decade).find((top) => top >= value);
+  return [1, 2, 3, 4, 6, 8, 10].map((step) => step * decade).find((top) => top >= value);
 }
 
-const roundDuration = (ms) => (ms === 0 ? "0" : ms < 1000 ? `${ms} ms` : `${count(ms / 1000)} s`);
 const mebibytes = (point) => point.rss / 2 ** 20;
 const memory = (mib) => (mib < 1024 ? `${Math.round(mib)} MiB` : `${+(mib / 1024).toFixed(2)} GiB`);
 const cpuPercent = (cores) => `${count(Math.round(100 * cores))}%`;
