@@ -22,6 +22,7 @@ static const Command commands[] = {
     {"replay", command_replay, "Show a recording in the dashboard"},
     {"gate", command_gate, "Fail a build whose loops are over budget"},
     {"diff", command_diff, "Say what changed between two recordings"},
+    {"serve", command_serve, "Serve a target's metrics to Prometheus"},
     {NULL, NULL, NULL},
 };
 
