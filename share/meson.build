@@ -21,3 +21,4 @@ configure_file(
   install_dir: 'lib/systemd/system',
 )
 install_data('alerts.yml', 'grafana.json', install_dir: get_option('datadir') / 'looplag')
+install_data('looplag.sysusers', rename: 'looplag.conf', install_dir: 'lib/sysusers.d')

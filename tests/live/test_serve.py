@@ -252,6 +252,7 @@ def test_each_alert_fires_for_the_instance_in_trouble():
 
 def test_systemd_accepts_the_unit(tmp_path):
     unit = re.sub(r"^ExecStart=\S+", f"ExecStart={LOOPLAG}", UNIT.read_text(), flags=re.MULTILINE)
+    assert not re.search(r"^(DynamicUser|RestrictSUIDSGID)=", unit, re.MULTILINE), "these block openat2"
     (tmp_path / "looplag@api.service").write_text(unit)
     (tmp_path / "api.service").write_text("[Service]\nExecStart=/bin/true\n")
     argv = ["systemd-analyze", "verify", "--man=no", tmp_path / "looplag@api.service"]
