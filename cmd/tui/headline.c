@@ -6,6 +6,8 @@
 #include "cmd/tui/view.h"
 #include "model/duration.h"
 
+#define NAME_COLUMNS 8
+#define TABS_COLUMNS 57
 #define BADGE_COLUMNS 11
 #define LEAST_BLAME_COLUMNS 30
 #define LEAST_ROWS_FOR_LOAD 14
@@ -31,14 +33,17 @@ void draw_title(State *state, Area line)
     const Playback *playback = &state->playback;
     const Overview *overview = summary_overview(scene_summary(state->scene));
     take_right(&line, 1);
-    if (overview->to_wall_ns && line.width > (playback->is_live ? 70 : 100))
-        put_right(&line, ROLE_FAINT, label_printf(" %s", clock_label(overview->to_wall_ns).text).text);
+    Label mode = playback_label(playback),
+          clock = label_printf(" %s", clock_label(overview->to_wall_ns).text);
+    int spare = line.width - NAME_COLUMNS - TABS_COLUMNS - text_columns(line.theme, mode.text);
+    if (overview->to_wall_ns && spare >= text_columns(line.theme, clock.text))
+        put_right(&line, ROLE_FAINT, clock.text);
     bool is_held = playback->is_live && playback->is_paused;
-    put_right(&line, is_held ? ROLE_BADGE_DEGRADED : ROLE_PLAIN, playback_label(playback).text);
-    if (line.width >= 62)
+    put_right(&line, is_held ? ROLE_BADGE_DEGRADED : ROLE_PLAIN, mode.text);
+    if (spare >= 0)
         put(&line, ROLE_STRONG, " looplag");
     put(&line, ROLE_PLAIN, " ");
-    bool has_all_names = line.width >= 54;
+    bool has_all_names = line.width >= TABS_COLUMNS - 1;
     for (ViewId view = 0; view < VIEW_COUNT; view++) {
         bool is_current = view == state->view;
         putf(&line, is_current ? ROLE_SELECTED : ROLE_KEY, " %u", view + 1);

@@ -58,13 +58,16 @@ static void draw_facts(const State *state, Area *page, const SeenStall *seen)
     put(&line, cause_role(stall->cause), cause_phrase(stall->cause));
     if (stall->api)
         putf(&line, ROLE_PLAIN, " in %s", stall->api);
-    if (stall->phase != PHASE_UNKNOWN)
-        putf(&line, ROLE_PLAIN, ", %s phase", phase_names[stall->phase]);
-    if (stall->pattern != PATTERN_UNKNOWN)
-        putf(&line, ROLE_PLAIN, ", %s", pattern_names[stall->pattern]);
+
     if (stall->detail) {
         line = take_fact(page, "Detail");
         put(&line, ROLE_PLAIN, stall->detail);
+    }
+    if (stall->phase != PHASE_UNKNOWN || stall->pattern != PATTERN_UNKNOWN) {
+        line = take_fact(page, "Phase");
+        put(&line, ROLE_PLAIN, phase_names[stall->phase]);
+        if (stall->pattern != PATTERN_UNKNOWN)
+            putf(&line, ROLE_PLAIN, ", %s", pattern_names[stall->pattern]);
     }
 }
 

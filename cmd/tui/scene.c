@@ -3,7 +3,8 @@
 #include "cmd/tui/folding.h"
 #include "summary/profile_sum.h"
 
-#define STALE_US 400000
+/* Sorting and ranking takes about a fortieth of this. */
+#define STALE_US_PER_STALL 40
 #define ROWS_BUDGET_US 10000
 
 struct Scene {
@@ -46,7 +47,6 @@ static void forget_stalls(Scene *scene)
     scene_selection_changed(scene);
     g_clear_pointer(&scene->held, g_ptr_array_unref);
     scene->has_stale_stalls = false;
-    scene->stalls_due_us = g_get_monotonic_time() + STALE_US;
 }
 
 static void forget_loops(Scene *scene)
@@ -165,8 +165,10 @@ const GArray *scene_points(Scene *scene, const SeenLoop *loop)
 
 static const GPtrArray *held_stalls(Scene *scene)
 {
-    if (!scene->held)
+    if (!scene->held) {
         scene->held = summary_stalls(scene->summary, scene->lens->window);
+        scene->stalls_due_us = g_get_monotonic_time() + (gint64)scene->held->len * STALE_US_PER_STALL;
+    }
     return scene->held;
 }
 

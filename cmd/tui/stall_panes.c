@@ -54,7 +54,8 @@ void draw_stack(const State *state, Area *area, const Stall *stall)
 {
     const Stack *stack = stall_stack(stall);
     const char *what = stall->detail ? stall->detail : stall->api;
-    put_heading(area, "Stack", what ? what : cause_phrase(stall->cause));
+    g_autofree char *note = g_strjoin(": ", cause_phrase(stall->cause), what, NULL);
+    put_heading(area, "Stack", note);
     if (!stack || stack->depth == 0) {
         put_paragraph(area, ROLE_FAINT,
                       cause_is_machine(stall->cause) ? "None: the loop was kept off the CPU."
@@ -68,6 +69,8 @@ void draw_stack(const State *state, Area *area, const Stall *stall)
     while (culprit && culprit_row < count && stack->frames[rows[culprit_row].frame] != culprit)
         culprit_row++;
     /* In a short pane the innermost frames give way to the culprit and its caller. */
+    if (!culprit)
+        culprit_row = 0;
     if (count > (guint)area->height && culprit_row + 2 > (guint)area->height)
         first = MIN(culprit_row + 2 - (guint)area->height, culprit_row);
     else if (count > (guint)area->height && rows[0].count > 1)

@@ -18,6 +18,7 @@ static const int fatal_signals[] = {SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, S
 
 /* A signal handler is given no context. */
 static struct sigaction displaced_actions[NSIG];
+static volatile sig_atomic_t wants_to_stop;
 
 struct Terminal {
     SCREEN *screen;
@@ -35,10 +36,28 @@ static void restore_and_die(int signal_number)
     raise(signal_number);
 }
 
-/* The window may have changed while another job had the terminal. */
-static void on_continued(int signal_number G_GNUC_UNUSED)
+/* Curses would redraw from within its own handler, whatever that had interrupted. GLib has no source for this
+ * signal, so it borrows that of another. */
+static void on_stop_signal(int signal_number G_GNUC_UNUSED)
 {
+    wants_to_stop = true;
     kill(getpid(), SIGWINCH);
+}
+
+static void catch_stop_signal(void)
+{
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = on_stop_signal, .sa_flags = SA_RESTART}, NULL);
+}
+
+static void stop_until_continued(void)
+{
+    wants_to_stop = false;
+    endwin();
+    signal(SIGTSTP, SIG_DFL);
+    raise(SIGTSTP);
+    catch_stop_signal();
+    refresh();
+    keypad(stdscr, TRUE);
 }
 
 /* A stuck connection must cost frames, and not the measuring that shares this thread. */
@@ -89,6 +108,23 @@ static Key function_key(wint_t code)
     return code == KEY_ENTER ? '\n' : FUNCTION_KEY(code);
 }
 
+/* After an Escape: the rest of a key that terminfo does not know, which must not be taken for several. */
+static bool skip_sequence(void)
+{
+    wint_t code = 0;
+    int kind = get_wch(&code);
+    if (kind == OK && code == '[') {
+        while (get_wch(&code) == OK && code < '@')
+            continue;
+        return true;
+    }
+    if (kind == OK)
+        unget_wch((wchar_t)code);
+    else if (kind == KEY_CODE_YES)
+        ungetch((int)code);
+    return false;
+}
+
 static gboolean on_input(int fd G_GNUC_UNUSED, GIOCondition condition, gpointer data)
 {
     Terminal *terminal = data;
@@ -102,7 +138,7 @@ static gboolean on_input(int fd G_GNUC_UNUSED, GIOCondition condition, gpointer 
         Key key = kind == KEY_CODE_YES ? function_key(code) : code;
         if (key == '\f')
             clearok(curscr, TRUE);
-        else
+        else if (key != ESCAPE_KEY || !skip_sequence())
             terminal->calls->press(key, terminal->context);
     }
     draw(terminal);
@@ -111,6 +147,8 @@ static gboolean on_input(int fd G_GNUC_UNUSED, GIOCondition condition, gpointer 
 
 static gboolean on_resize(gpointer terminal)
 {
+    if (wants_to_stop)
+        stop_until_continued();
     draw(terminal);
     return G_SOURCE_CONTINUE;
 }
@@ -146,7 +184,7 @@ static void watch_signals(Terminal *terminal)
     terminal->resize_source = g_unix_signal_add(SIGWINCH, on_resize, terminal);
     for (size_t i = 0; i < G_N_ELEMENTS(quit_signals); i++)
         terminal->quit_sources[i] = g_unix_signal_add(quit_signals[i], on_quit_signal, terminal);
-    sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continued, .sa_flags = SA_RESTART}, NULL);
+
     const struct sigaction action = {.sa_handler = restore_and_die};
     for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++)
         sigaction(fatal_signals[i], &action, &displaced_actions[fatal_signals[i]]);
@@ -163,6 +201,8 @@ static SCREEN *open_screen(GError **error)
 {
     if (!terminal_is_present(error))
         return NULL;
+    /* Before curses can take the signal. */
+    catch_stop_signal();
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (screen && tigetstr("cup"))
         return screen;
@@ -170,6 +210,7 @@ static SCREEN *open_screen(GError **error)
         endwin();
         delscreen(screen);
     }
+    signal(SIGTSTP, SIG_DFL);
     g_autofree char *name = text_printable(g_getenv("TERM") ? g_getenv("TERM") : "");
     fail(error, LOOPLAG_ERROR_ENVIRONMENT,
          "cannot draw on a terminal of type '%s'. Set TERM=xterm-256color, or pipe the output for plain "
@@ -198,7 +239,7 @@ void terminal_close(Terminal *terminal)
     if (!terminal)
         return;
     endwin();
-    signal(SIGCONT, SIG_DFL);
+
     for (size_t i = 0; i < G_N_ELEMENTS(fatal_signals); i++)
         sigaction(fatal_signals[i], &displaced_actions[fatal_signals[i]], NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(quit_signals); i++)
@@ -206,7 +247,7 @@ void terminal_close(Terminal *terminal)
     g_source_remove(terminal->resize_source);
     g_clear_handle_id(&terminal->input_source, g_source_remove);
     g_clear_handle_id(&terminal->frame_source, g_source_remove);
-    /* Curses' Ctrl-Z handler would outlive the screen that it redraws. */
+
     signal(SIGTSTP, SIG_DFL);
     delscreen(terminal->screen);
     g_free(terminal);

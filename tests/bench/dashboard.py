@@ -79,7 +79,9 @@ def dashboard(*arguments: object) -> Iterator[Dashboard]:
     terminal, inner = pty.openpty()
     fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
     environment = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
-    with subprocess.Popen([LOOPLAG, *map(str, arguments)], stdin=inner, stdout=inner, env=environment) as process:
+    with subprocess.Popen(
+        [LOOPLAG, *map(str, arguments)], stdin=inner, stdout=inner, env=environment
+    ) as process:
         os.close(inner)
         try:
             opened = Dashboard(process.pid, terminal)

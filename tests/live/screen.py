@@ -26,6 +26,12 @@ class Screen:
 
     def resize(self, columns: int, rows: int) -> None:
         self.tmux("resize-window", "-x", columns, "-y", rows)
+        # tmux tells the terminal a moment later.
+        terminal = os.open(self.tmux("display", "-p", "#{pane_tty}").strip(), os.O_RDONLY | os.O_NOCTTY)
+        try:
+            wait_until(lambda: os.get_terminal_size(terminal) == (columns, rows), "the new size")
+        finally:
+            os.close(terminal)
 
     def run(self, *argv: object, **environment: str) -> None:
         """Types a command into the shell."""
@@ -63,8 +69,10 @@ class Screen:
     def expect(self, *patterns: str, without: str = "(?!)") -> str:
         """Waits for a screen that matches every regular expression, and returns it."""
         return self.wait(
-            lambda text: all(re.search(pattern, text, re.M) for pattern in patterns)
-            and not re.search(without, text, re.M),
+            lambda text: (
+                all(re.search(pattern, text, re.M) for pattern in patterns)
+                and not re.search(without, text, re.M)
+            ),
             (patterns, without),
         )
 
@@ -87,7 +95,22 @@ def open_screen(columns: int = 80, rows: int = 24) -> Iterator[Screen]:
     with tempfile.TemporaryDirectory(prefix="looplag-") as directory:
         screen = Screen(Path(directory))
         shell = ["env", "PS1=ready$ ", "HISTFILE=", "bash", "--norc", "--noprofile"]
-        screen.tmux("new-session", "-d", "-c", directory, *shell, ";", "set", "status", "off")
+        screen.tmux(
+            "set",
+            "-g",
+            "status",
+            "off",
+            ";",
+            "new-session",
+            "-d",
+            "-x",
+            columns,
+            "-y",
+            rows,
+            "-c",
+            directory,
+            *shell,
+        )
         shell_pid = int(screen.tmux("display", "-p", "#{pane_pid}"))
         try:
             screen.resize(columns, rows)
