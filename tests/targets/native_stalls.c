@@ -49,8 +49,8 @@ NOT_INLINED static void spin_on_clock(void)
 
 __attribute__((always_inline)) static inline void nap(void)
 {
-    nanosleep(&(struct timespec){requested_ms / 1000, requested_ms % 1000 * 1000000},
-              NULL); /* blame: sleep */
+    struct timespec length = {requested_ms / 1000, requested_ms % 1000 * 1000000};
+    nanosleep(&length, NULL); /* blame: sleep */
 }
 
 NOT_INLINED static void sleep_inlined(void)
