@@ -105,7 +105,8 @@ static void module_free(ElfCache *cache, HeldModule *held)
 {
     if (held->cached && --held->cached->users == 0)
         held->cached->last_use = ++cache->clock;
-    g_free(held->module.path); g_free(held->module.name);
+    g_free(held->module.path);
+    g_free((char *)held->module.name);
     g_free(held);
 }
 
@@ -157,11 +158,12 @@ static Module *find_or_add_module(AddressSpace *space, const MapsLine *line)
     HeldModule *held = g_new0(HeldModule, 1);
     Module *module = &held->module;
     module->path = process_inner_path(space->process, line->path);
-    
+
     module->inode = line->inode;
     module->is_main = is_executable_of(space->process, line->path);
     module->name = module->is_main ? process_program(space->process) : g_path_get_basename(module->path);
-if (line->inode) held->cached = elf_cache_acquire(space->cache, process_open_mapped(space->process, line));
+    if (line->inode)
+        held->cached = elf_cache_acquire(space->cache, process_open_mapped(space->process, line));
     module->file = held->cached ? held->cached->file : line->inode ? NULL : space->cache->vdso;
     module->is_static = module->is_main && module->file && !elf_file_section(module->file, ".interp", NULL);
     module->bias = mapping_bias(module->file, line);

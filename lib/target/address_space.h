@@ -15,7 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfCache, elf_cache_free)
 /* Lives as long as its address space. */
 typedef struct {
     char *path;       /* as the process spells it */
-    char *name; /* its base name; for the executable, as process_program gives it */
+    const char *name; /* its base name; for the executable, as process_program gives it */
     ElfFile *file;    /* NULL if it could not be opened */
     uint64_t bias;    /* an address in the process, less the same in the file */
     uint64_t inode;

@@ -55,7 +55,8 @@ def provoke(pod, name):
     return pod.targets[name].ask("busy" if name == "node" else "sleep", STALL_MS)
 
 
-def assert_blamed(pod, name, stall, span):
+def assert_blamed(pod, name, report, pid, span):
+    stall = stall_of(report, pid, span, CLOCK_OFFSET_S * 10**9)
     in_script = ("busyLoop", str(pod.app / SCRIPT.name), marked_line(SCRIPT, "guilty: busy"))
     assert program_frames(stall)[0] == (in_script if name == "node" else blame("nap", "sleep"))
     assert stall["duration_ms"] >= (span["end_ns"] - span["start_ns"]) / 1e6 - 1
@@ -72,16 +73,15 @@ def from_host(pod, tmp_path_factory):
 @pytest.mark.parametrize("name", NAMES)
 def test_from_the_host_by_the_hosts_pid_and_clock(pod, from_host, name):
     report, spans = from_host
-    assert_blamed(
-        pod, name, stall_of(report, pod.pids[name], spans[name], CLOCK_OFFSET_S * 10**9), spans[name]
-    )
+    assert_blamed(pod, name, report, pod.pids[name], spans[name])
 
 
-@pytest.mark.parametrize(("name", "shares_clock"), [("glibc", False), ("node", True)])
-def test_as_a_sidecar_by_the_containers_pid(pod, processes, name, shares_clock):
-    enter = ["nsenter", "--target", pod.pids[name], "--pid", *(["--time"] if shares_clock else [])]
-    recorder = watch(processes, 1, prefix=[*enter, "unshare", "--mount-proc"])
+@pytest.mark.parametrize("name", ["musl", "node"])
+def test_as_a_sidecar_by_the_containers_pid(pod, processes, name):
+    enter = ["nsenter", "--target", pod.pids[name], "--pid", "--time", "unshare", "--mount-proc"]
+    # With neither, /proc/PID/map_files is closed to us.
+    restrict = ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"]
+    recorder = watch(processes, 1, prefix=[*enter, *restrict])
     span = provoke(pod, name)
     os.kill(only_child(recorder.process.pid), signal.SIGINT)
-    offset_ns = 0 if shares_clock else CLOCK_OFFSET_S * 10**9
-    assert_blamed(pod, name, stall_of(recorder.finish(), 1, span, offset_ns), span)
+    assert_blamed(pod, name, recorder.finish(), 1, span)
