@@ -96,35 +96,37 @@ static bool insert(Buckets *buckets, uint64_t value_ns, uint64_t count)
     return true;
 }
 
-static size_t union_length(const Buckets *a, const Buckets *b)
+/* Adds to the buckets that both have, and returns how many of `from`'s are left. It searches rather than
+ * scans, so adding a second to a day costs what the second holds. */
+static size_t add_to_shared(Buckets *into, const Buckets *from)
 {
-    size_t shared = 0;
-    for (size_t i = 0, j = 0; i < a->length && j < b->length;) {
-        unsigned left = a->at[i].index, right = b->at[j].index;
-        shared += left == right;
-        i += left <= right;
-        j += right <= left;
+    size_t missing = 0;
+    for (size_t i = 0; i < from->length; i++) {
+        Bucket added = from->at[i];
+        size_t position = into->latest = find_near_latest(into, added.index);
+        if (position < into->length && into->at[position].index == added.index)
+            bucket_add(&into->at[position], added.count, added.sum_ns);
+        else
+            missing++;
     }
-    return a->length + b->length - shared;
+    return missing;
 }
 
-/* In place, from the top down. `into` has room for `length`, the length of the union. */
-static void merge(Buckets *into, const Buckets *from, size_t length)
+/* `into` has room for both. What it lacks is slotted in from the top down. */
+static void merge(Buckets *into, const Buckets *from)
 {
-    size_t kept = into->length, added = from->length;
-    into->length = length;
-    while (added > 0) {
-        Bucket next = from->at[added - 1];
-        if (kept > 0 && into->at[kept - 1].index > next.index) {
-            next = into->at[--kept];
+    size_t kept = into->length, added = from->length, missing = add_to_shared(into, from);
+    into->length += missing;
+    while (missing > 0) {
+        const Bucket *next = &from->at[added - 1];
+        if (kept > 0 && into->at[kept - 1].index >= next->index) {
+            kept--;
+            added -= into->at[kept].index == next->index;
+            into->at[kept + missing] = into->at[kept];
         } else {
+            into->at[kept + --missing] = *next;
             added--;
-            if (kept > 0 && into->at[kept - 1].index == next.index) {
-                kept--;
-                bucket_add(&next, into->at[kept].count, into->at[kept].sum_ns);
-            }
         }
-        into->at[--length] = next;
     }
 }
 
@@ -171,12 +173,11 @@ bool looplag_histogram_add_part(looplag_histogram *histogram, uint64_t shortest_
 
 bool looplag_histogram_merge(looplag_histogram *into, const looplag_histogram *from)
 {
-    size_t values = union_length(&into->values, &from->values);
-    size_t cuts = union_length(&into->cuts, &from->cuts);
-    if (!reserve(&into->values, values) || !reserve(&into->cuts, cuts))
+    if (!reserve(&into->values, into->values.length + from->values.length) ||
+        !reserve(&into->cuts, into->cuts.length + from->cuts.length))
         return false;
-    merge(&into->values, &from->values, values);
-    merge(&into->cuts, &from->cuts, cuts);
+    merge(&into->values, &from->values);
+    merge(&into->cuts, &from->cuts);
     if (from->max_ns > into->max_ns)
         into->max_ns = from->max_ns;
     return true;

@@ -1,4 +1,4 @@
-/* Any bytes as a recording, through the reader, a summary, the writer and every report format. */
+/* Any bytes as a recording, through the reader, a summary, the writer and a report. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,22 +8,21 @@
 #include "report/report.h"
 #include "tests/fuzz/fuzz.h"
 
-static void write_reports(const Summary *summary)
+/* One format for each input, as all of them would slow the fuzzing. */
+static void write_report(const Summary *summary, size_t choice)
 {
     g_autofree char *names = report_format_names();
     g_auto(GStrv) formats = g_strsplit(names, ", ", -1);
-    for (char **name = formats; *name; name++) {
-        g_autofree char *text = NULL;
-        size_t length = 0;
-        FILE *out = open_memstream(&text, &length);
-        const ReportFormat *format = report_format_named(*name, NULL);
-        format->write(summary, out, NULL);
-        fclose(out);
-        g_assert_true(format->binary || g_utf8_validate_len(text, length, NULL));
-        if (format->write == report_json) {
-            g_autoptr(json_t) report = json_loadb(text, length, 0, NULL);
-            g_assert_nonnull(json_object_get(report, "verdict"));
-        }
+    const ReportFormat *format = report_format_named(formats[choice % g_strv_length(formats)], NULL);
+    g_autofree char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    format->write(summary, out, NULL);
+    fclose(out);
+    g_assert_true(format->binary || g_utf8_validate_len(text, length, NULL));
+    if (format->write == report_json) {
+        g_autoptr(json_t) report = json_loadb(text, length, 0, NULL);
+        g_assert_nonnull(json_object_get(report, "verdict"));
     }
 }
 
@@ -47,6 +46,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fclose(sink);
     for (Window window = 0; window < WINDOW_COUNT; window++)
         figures_free(summary_figures(summary, NULL, window));
-    write_reports(summary);
+    write_report(summary, size);
     return 0;
 }
