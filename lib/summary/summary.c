@@ -132,7 +132,7 @@ bool summary_is_in_range(const Summary *summary, uint64_t start_ns, uint64_t end
 bool summary_is_warm(const Summary *summary, const Loop *loop, uint64_t end_ns)
 {
     uint64_t warmup_ns = summary->options.warmup_ns;
-    return warmup_ns == 0 || end_ns > loop->start_ns + loop->startup_ns + warmup_ns;
+    return warmup_ns == 0 || end_ns > loop->start_ns + warmup_ns;
 }
 
 static bool keeps_pid(const Summary *summary, int32_t pid)

@@ -18,6 +18,7 @@ static void add_loop(Summary *summary, uint32_t id)
     Event event = event_new(EVENT_LOOP);
     *event.loop =
         (Loop){.id = id, .pid = 100 + (int32_t)id, .program = g_strdup("node"), .script = g_strdup("")};
+    event.loop->startup_ns = 2 * NS_PER_S; /* which lies before start_ns */
     feed(summary, event);
 }
 
