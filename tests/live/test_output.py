@@ -49,6 +49,13 @@ def test_a_recording_is_replaced_only_by_force(home):
     assert path.read_text() == write(home, "-").stdout
 
 
+def test_record_replaces_nothing_without_force(home):
+    result = looplag("record", "-o", home / "precious", "--", "true", env=PLAIN_ROOT)
+    assert result.returncode == 2
+    assert "already exists" in result.stderr
+    assert (home / "precious").read_text() == "precious"
+
+
 def test_a_failed_report_leaves_things_as_they_were(home):
     for name in ("precious", "new"):
         assert "missing" in write(home, name, "missing", env=PLAIN_ROOT).stderr

@@ -8,7 +8,7 @@ import subprocess
 import unicodedata
 
 import pytest
-from harness import BUILD, LOOPLAG, looplag, report, wait_until
+from harness import BUILD, LOOPLAG, ROOT, looplag, report, wait_until
 
 RANKS = {"p50", "p90", "p95", "p99", "p999", "max"}
 
@@ -73,6 +73,18 @@ def test_json_agrees_with_the_stream(rich, whole):
     assert whole["lost"] == {"stalls": 0, "samples": 3, "loops": 0}
     assert [stall["phase"] for stall in whole["startup"]] == ["startup"]
     assert [p["pid"] for p in whole["processes"] if p["pool"] and p["pool"]["saturated"]] == [4252]
+
+
+def test_a_real_recording_in_format_1_stays_readable():
+    """Recorded from a Node script that runs `sleep 1.1` through execSync, across an interval's edge."""
+    result = report(ROOT / "tests/data/format-1.jsonl")
+    (loop,) = result["loops"]
+    stall = max(result["stalls"], key=lambda stall: stall["duration_ms"])
+    assert (loop["runtime"], loop["turns"], len(result["startup"])) == ("node 20.20.2", 358, 1)
+    assert (stall["cause"], stall["api"], stall["ongoing"]) == ("child", "child_process.execSync", False)
+    assert (stall["culprit"]["function"], stall["culprit"]["line"]) == ("checkStock", 7)
+    assert loop["delay_ms"]["max"] == pytest.approx(stall["duration_ms"], abs=0.01)
+    assert loop["delay_ms"]["p99"] == pytest.approx(1109.4 - loop["observed_ms"] / 100, abs=0.01)
 
 
 def test_a_hang_at_the_end_counts(whole):
