@@ -270,6 +270,7 @@ struct sample_record {
     uint64_t arguments[6];
     struct registers registers;
     uint32_t kernel_depth, stack_size, script_size, reserved;
+    uint8_t red_zone[RED_ZONE_BYTES]; /* only of a thread on the CPU */
     uint64_t kernel_pcs[MAX_KERNEL_FRAMES];
     struct subject subject;
 };

@@ -141,6 +141,7 @@ VERIFIED_ONCE int send_sample(struct workbench *bench, struct thread *thread, ui
         return false;
     struct sample_record *sample = &bench->sample;
     name_subject(sample, bpf_get_current_task(), -1);
+    read_target(sample->red_zone, RED_ZONE_BYTES, sample->registers.value[REGISTER_SP] - RED_ZONE_BYTES);
     for (int page = 0; page <= MAX_STACK_BYTES / PAGE_BYTES; page++)
         if (!copy_stack_page(bench, stack_top))
             break;

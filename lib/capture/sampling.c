@@ -22,6 +22,7 @@ static RawSample raw_sample(const struct sample_record *sample)
         .registers = sample->registers,
         .stack = stack,
         .stack_size = sample->stack_size,
+        .red_zone = sample->flags & SAMPLE_ASLEEP ? NULL : sample->red_zone,
         .kernel_pcs = sample->kernel_pcs,
         .kernel_depth = MIN(sample->kernel_depth, MAX_KERNEL_FRAMES),
         .script = sample->flags & SAMPLE_SCRIPT ? stack + sample->stack_size : NULL,

@@ -16,6 +16,7 @@ typedef struct {
     struct registers registers;
     const uint8_t *stack; /* a copy, from the stack pointer up; at most 64 KiB */
     size_t stack_size;
+    const uint8_t *red_zone;    /* the RED_ZONE_BYTES below the stack pointer, or NULL */
     const uint64_t *kernel_pcs; /* innermost first; may begin with the probe's own frames */
     size_t kernel_depth;
     const void *script; /* the bytes of a script_trace; NULL if the thread was not configured yet */

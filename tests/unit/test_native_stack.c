@@ -90,7 +90,8 @@ static void test_expressions(void)
                             {.atom = DW_OP_plus}};
     const uint64_t words[] = {11, 22};
     struct registers registers = {.value = {[REGISTER_SP] = 1000, [REGISTER_PC] = 0x1006}};
-    ExpressionInput input = {&(StackCopy){1000, (const uint8_t *)words, sizeof words}, &registers, 0};
+    ExpressionInput input = {.stack = &(StackCopy){1000, (const uint8_t *)words, sizeof words},
+                             .registers = &registers};
     uint64_t value;
     g_assert_true(expression_value(&input, plt, G_N_ELEMENTS(plt), &value) && value == 1008);
     g_assert_true(expression_load(&input, plt, G_N_ELEMENTS(plt), &value) && value == 22);
@@ -98,6 +99,12 @@ static void test_expressions(void)
     g_assert_true(expression_value(&input, plt, G_N_ELEMENTS(plt), &value) && value == 1016);
     g_assert_false(expression_load(&input, plt, G_N_ELEMENTS(plt), &value));
     g_assert_false(expression_value(&input, plt + 2, 2, &value));
+
+    const Dwarf_Op below[] = {{.atom = DW_OP_breg0 + REGISTER_SP, .number = (Dwarf_Word)-8},
+                              {.atom = DW_OP_deref}};
+    g_assert_false(expression_value(&input, below, 2, &value));
+    input.red_zone = (StackCopy){1000 - sizeof words, (const uint8_t *)words, sizeof words};
+    g_assert_true(expression_value(&input, below, 2, &value) && value == 22);
 }
 
 static void assert_kernel_frames(const char *kallsyms, const uint64_t *pcs, size_t depth,

@@ -36,7 +36,8 @@ static bool apply_unary(const ExpressionInput *input, const Dwarf_Op *op, uint64
         return true;
     }
     return op->atom == DW_OP_stack_value ||
-           (op->atom == DW_OP_deref && stack_copy_read(input->stack, *top, top));
+           (op->atom == DW_OP_deref &&
+            (stack_copy_read(input->stack, *top, top) || stack_copy_read(&input->red_zone, *top, top)));
 }
 
 /* Those that PLT stubs, realigned stacks and OpenSSL's assembly need. */

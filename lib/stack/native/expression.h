@@ -26,6 +26,7 @@ typedef struct {
     const StackCopy *stack;
     const struct registers *registers;
     uint64_t cfa;
+    StackCopy red_zone; /* OpenSSL's SHA-2 keeps the way to its caller there */
 } ExpressionInput;
 
 /* What the expression computes. */

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     const Unwinder *unwinder;
-    StackCopy stack;
+    StackCopy stack, red_zone;
     unsigned calls_examined;
     const Module *cfi_module; /* neighbouring frames mostly share one */
     CfiTable *cfi;
@@ -106,7 +106,7 @@ static bool step_by_cfi(Walk *walk, const CfiRule *rule, Cursor *cursor)
     if (cursor->fp_is_lost && rule_needs_fp(rule))
         recover_fp(walk, cursor);
     const struct registers callee = cursor->registers;
-    ExpressionInput input = {.stack = &walk->stack, .registers = &callee};
+    ExpressionInput input = {.stack = &walk->stack, .registers = &callee, .red_zone = walk->red_zone};
     if (!expression_value(&input, rule->ops + rule->cfa.first, rule->cfa.count, &input.cfa))
         return false;
 
@@ -232,6 +232,8 @@ size_t unwind(const Unwinder *unwinder, const RawSample *sample, NativeFrame *fr
     };
     const unsigned long long *value = cursor.registers.value;
     Walk walk = {.unwinder = unwinder, .stack = {value[REGISTER_SP], sample->stack, sample->stack_size}};
+    if (sample->red_zone)
+        walk.red_zone = (StackCopy){value[REGISTER_SP] - RED_ZONE_BYTES, sample->red_zone, RED_ZONE_BYTES};
     size_t depth = 0;
     while (depth < capacity && value[REGISTER_PC] &&
            locate(unwinder, cursor_pc(&cursor), value[REGISTER_SP], &frames[depth])) {
