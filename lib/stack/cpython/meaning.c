@@ -45,7 +45,7 @@ static bool starts_or_awaits_child(const Frame *frame)
 bool meaning_read(const Stack *stack, bool waits_for_gil, Reading *reading)
 {
     LoopPosition position = loops_locate(stack);
-    if (reading->place == PLACE_UNKNOWN)
+    if (reading->place == PLACE_UNKNOWN || position.place == PLACE_HANDLER)
         reading->place = position.place;
     stack_unref(reading->stack);
     /* Whatever line gave up the GIL, it is another thread that does not hand it back. */
