@@ -123,6 +123,7 @@ struct identity {
 struct orders {
     uint64_t introduce_at_ns;  /* send one sample at the first chance after this; the probe resets it to 0 */
     uint64_t sampled_sleep_ns; /* the start of a sleep whose stack was taken from outside */
+    uint64_t void_turn_ns;     /* the start of a turn in which the thread was seen to have left its loop */
     uint32_t rejected_serial;
     uint32_t pinned_serial; /* certainly the loop: no other wait displaces it while it is open */
     uint8_t ignored;        /* never a loop */
@@ -191,9 +192,14 @@ static inline bool has_loop(const struct thread *thread)
     return !is_rejected(thread) && !thread->candidate.closed && !thread->orders.ignored;
 }
 
+static inline bool is_in_void_turn(const struct thread *thread)
+{
+    return thread->progress.turn_start_ns && thread->progress.turn_start_ns == thread->orders.void_turn_ns;
+}
+
 static inline bool is_in_turn(const struct thread *thread)
 {
-    return has_loop(thread) && thread->progress.turn_start_ns;
+    return has_loop(thread) && thread->progress.turn_start_ns && !is_in_void_turn(thread);
 }
 
 /* Where the time of the thread's present activity goes, if it has lasted `spent_ns`. */

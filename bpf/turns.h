@@ -109,7 +109,7 @@ VERIFIED_ONCE int end_turn(struct thread *thread)
 /* A thread that has closed its loop's descriptor has left the loop: what it does next is no stall. */
 INLINE void notice_closed_loop(struct thread *thread, struct task_struct *task)
 {
-    if (!has_loop(thread) || !loop_was_closed(thread, task))
+    if (!has_loop(thread) || !(is_in_void_turn(thread) || loop_was_closed(thread, task)))
         return;
     end_turn(thread);
     thread->candidate.closed = true;

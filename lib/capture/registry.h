@@ -35,7 +35,8 @@ typedef struct {
     Sighting sighting;
     uint32_t looks; /* introductions asked for */
     uint64_t looked_ns;
-    bool had_epoll; /* at the attach */
+    bool had_epoll;           /* at the attach */
+    uint64_t stalled_turn_ns; /* the start of the latest turn that was seen to stall inside the loop */
 } Finding;
 
 /* stalls.c */

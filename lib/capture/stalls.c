@@ -56,11 +56,33 @@ void stalls_catch_up(Registry *registry, Watched *thread, uint64_t turn_start_ns
     g_ptr_array_set_size(deferred, 0);
 }
 
+/* A Python loop can return and leave its descriptor open, as after run_until_complete. And one that polls
+ * moves to another depth of the C stack once the interpreter has specialized the call. Either way the wait
+ * that would end this turn is not coming. */
+static void void_turn_if_left(Registry *registry, Watched *thread, const struct sample_record *sample,
+                              Place place)
+{
+    Finding *finding = &thread->finding;
+    const struct record_head *head = &sample->head;
+    if (finding->ruling != RULING_CERTAIN || head->serial != finding->serial || !head->turn_start_ns)
+        return;
+    bool has_moved = place == PLACE_LOOP && (sample->flags & SAMPLE_ASLEEP) &&
+                     !(sample->flags & SAMPLE_AT_WAIT) &&
+                     sample->syscall == (int32_t)thread->live->candidate.wait.syscall &&
+                     thread->live->candidate.wait.kind < WAIT_IO_URING;
+    if (has_moved || (place == PLACE_LEFT && finding->stalled_turn_ns != head->turn_start_ns))
+        thread->live->orders.void_turn_ns = head->turn_start_ns;
+    else if (head->time_ns - head->turn_start_ns > registry->threshold_ns ||
+             (place == PLACE_HANDLER && (sample->flags & SAMPLE_ASLEEP)))
+        finding->stalled_turn_ns = head->turn_start_ns;
+}
+
 void stalls_add(Registry *registry, Watched *thread, const struct sample_record *sample,
                 const Reading *reading)
 {
     Stalling *stalling = &thread->stalling;
     const struct record_head *head = &sample->head;
+    void_turn_if_left(registry, thread, sample, reading->place);
     if (stalling->opening_tally && head->serial == thread->live->orders.rejected_serial)
         tally_add(stalling->opening_tally, sample, reading);
     else if (is_of_a_turn(thread, head))

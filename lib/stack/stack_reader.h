@@ -31,6 +31,7 @@ typedef enum {
     PLACE_STARTUP,      /* a Node main or worker thread that has not reached its loop */
     PLACE_HOUSEKEEPING, /* a runtime's own thread, or a wait inside the resolver: never a loop */
     PLACE_POOL,         /* a thread of libuv's pool */
+    PLACE_LEFT,         /* the thread ran a loop known by name, and has returned from it */
 } Place;
 
 typedef struct {
