@@ -4,7 +4,7 @@
 #include "bpf/script.h"
 
 #define CPYTHON_MAX_FRAMES 480
-#define CPYTHON_OPERANDS 24
+#define CPYTHON_OPERANDS 32 /* a power of two */
 #define CPYTHON_TAIL_BYTES 32
 #define CPYTHON_TAG_BITS 3ULL /* of a reference that a frame holds, from 3.14 on */
 

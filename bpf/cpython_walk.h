@@ -5,6 +5,7 @@
 #include "bpf/cpython_trace.h"
 
 #define CPYTHON_MAX_STEPS 640 /* an entry frame takes a step, and no room */
+#define CPYTHON_PAGE_BYTES 4096
 
 enum { CPYTHON_FIRST_ENTRY_OWNER = 3, CPYTHON_GIL_HOLDER_OFFSET = 8, CPYTHON_GIL_BYTES = 224 };
 
@@ -49,14 +50,17 @@ static inline void cpython_identify(const struct cpython_config *config, unsigne
     frame->identity.content = (unsigned)cpython_hash_text(config, (unsigned)hash, texts.linetable, true);
 }
 
-/* The callable of a call in progress is among them. A frame may end just before unmapped memory. */
+/* The callable of a call in progress is among them. The next page may never have been touched. */
 static inline void cpython_copy_operands(const struct cpython_config *config, unsigned long long address,
                                          unsigned long long code, struct cpython_trace *trace)
 {
     unsigned long long locals = cpython_read(code + config->offset.code_local_count, 4);
     unsigned long long operands = address + config->offset.frame_locals + locals * 8;
-    if (!read_target(trace->operands, sizeof trace->operands, operands))
-        __builtin_memset(trace->operands, 0, sizeof trace->operands);
+    volatile unsigned long long in_page = -operands % CPYTHON_PAGE_BYTES;
+    if (read_target(trace->operands, sizeof trace->operands, operands))
+        return;
+    __builtin_memset(trace->operands, 0, sizeof trace->operands);
+    read_target(trace->operands, in_page & (sizeof trace->operands - 1), operands);
 }
 
 /* Takes one frame. Returns whether to go on. */

@@ -46,6 +46,7 @@ static const ApiAdvice by_api[] = {
     {"time.sleep", "Use await asyncio.sleep instead of time.sleep."},
     {"json.*", "Handle large JSON in a process pool (run_in_executor), or with a streaming parser."},
     {"subprocess.*", "Use asyncio.create_subprocess_exec, or move the call to asyncio.to_thread."},
+    {"import", "Import the module at start-up, before the loop runs."},
     {"GIL", "Another thread holds the GIL: move its CPU-bound work to a process pool."},
 };
 

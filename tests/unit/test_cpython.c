@@ -115,7 +115,7 @@ static Reading read_stack(const char *text)
     }
     g_autoptr(Stack) stack = stack_new((Frame **)frames->pdata, frames->len);
     Reading reading = {0};
-    meaning_read(stack, false, &reading);
+    meaning_read(stack, loops_locate(stack), false, &reading);
     return reading;
 }
 

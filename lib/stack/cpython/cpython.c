@@ -16,6 +16,7 @@ typedef struct {
     Heap heap;
     uint64_t runtime; /* _PyRuntime */
     CodeCache *codes;
+    GHashTable *loop_threads; /* the thread states last seen in a loop that stays on their stack */
 } Decoder;
 
 /* What a file holds of CPython. */
@@ -54,6 +55,7 @@ void *cpython_decoder_new(Memory *memory, const Layout *layout, uint64_t runtime
     Decoder *decoder = g_new(Decoder, 1);
     *decoder = (Decoder){.heap = {memory, *layout}, .runtime = runtime_address};
     decoder->codes = code_cache_new(&decoder->heap);
+    decoder->loop_threads = g_hash_table_new(NULL, NULL);
     return decoder;
 }
 
@@ -79,8 +81,10 @@ static void *detect(const ScriptTarget *target, Runtime *runtime)
 static void decoder_free(void *data)
 {
     Decoder *decoder = data;
-    if (decoder)
-        code_cache_free(decoder->codes);
+    if (!decoder)
+        return;
+    code_cache_free(decoder->codes);
+    g_hash_table_unref(decoder->loop_threads);
     g_free(decoder);
 }
 
@@ -165,12 +169,29 @@ static bool runs_python(const Stack *stack)
     return false;
 }
 
+static LoopPosition locate(Decoder *decoder, const struct script_config *config,
+                           const struct cpython_trace *trace, const Stack *stack)
+{
+    LoopPosition position = loops_locate(stack);
+    gpointer thread = config ? (gpointer)((const struct cpython_config *)config->bytes)->thread : NULL;
+    if (position.has_greenlets)
+        g_hash_table_remove(decoder->loop_threads, thread);
+    else if (position.place != PLACE_UNKNOWN && g_hash_table_size(decoder->loop_threads) < MAX_THREAD_STATES)
+        g_hash_table_add(decoder->loop_threads, thread);
+    bool is_outside = trace && trace->complete && g_hash_table_contains(decoder->loop_threads, thread) &&
+                      is_whole_stack(stack);
+    if (position.place == PLACE_UNKNOWN && (is_outside || is_finalizing(stack)))
+        position.place = PLACE_LEFT;
+    return position;
+}
+
 static void interpret(void *data, const struct script_config *config, const RawSample *sample,
                       const Stack *stack, Reading *reading)
 {
     Decoder *decoder = data;
     const struct cpython_trace *trace = config ? trace_of(sample) : NULL;
-    bool calls_c = meaning_read(stack, trace && trace->waits_for_gil, reading);
+    bool calls_c =
+        meaning_read(stack, locate(decoder, config, trace, stack), trace && trace->waits_for_gil, reading);
     if (!trace) {
         reading->frames_missing = runs_python(stack);
         return;

@@ -51,13 +51,18 @@ static char *module_name(const char *file)
                         "/", '.');
 }
 
+bool is_import_frame(const Frame *frame)
+{
+    return g_str_has_prefix(frame->file, FROZEN "importlib._bootstrap");
+}
+
 char *library_function(const Frame *frame)
 {
+    if (is_import_frame(frame))
+        return g_strdup("import");
     g_autofree char *module = module_name(frame->file);
     if (!module)
         return NULL;
-    if (g_str_has_prefix(module, "importlib._bootstrap"))
-        return g_strdup("import");
     char *name = g_strconcat(module, ".", frame->function, NULL);
     if (g_str_has_suffix(name, ".__init__"))
         name[strlen(name) - strlen(".__init__")] = '\0';

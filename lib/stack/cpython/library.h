@@ -5,6 +5,8 @@
 
 FrameOwner library_owner(const char *file, const char *function);
 
+bool is_import_frame(const Frame *frame);
+
 /* A library function as it is usually written: "json.loads", "requests.get", "import". NULL if the frame is
  * in no library. */
 char *library_function(const Frame *frame);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define GEVENT_HUB "/gevent/hub.py"
+
 /* A function is matched by the last part of its qualified name. */
 typedef struct {
     const char *file;
@@ -15,7 +17,7 @@ static const KnownLoop known_loops[] = {
     {"/asyncio/base_events.py", "run_forever", {"_run"}},
     {"/trio/_core/_run.py", "run", {"unrolled_run"}},
     {"/twisted/internet/base.py", "mainLoop", {"runUntilCurrent", "_doReadOrWrite"}},
-    {"/gevent/hub.py", "run", {NULL}}, /* its handlers run on stacks of their own */
+    {GEVENT_HUB, "run", {NULL}}, /* its handlers run on stacks of their own */
     {"/socketserver.py", "serve_forever", {"_handle_request_noblock"}},
 };
 
@@ -65,7 +67,7 @@ static Place place_in_libuv(const Stack *stack, guint index)
 LoopPosition loops_locate(const Stack *stack)
 {
     /* The outermost loop counts: one that a handler runs blocks it like any other call. */
-    LoopPosition position = {PLACE_UNKNOWN, stack->depth};
+    LoopPosition position = {.place = PLACE_UNKNOWN, .turn_depth = stack->depth};
     for (guint i = 0; i < stack->depth; i++) {
         const Frame *frame = stack->frames[i];
         /* A forked child keeps the frames of the handler that started it, and never returns to them. */
@@ -73,7 +75,34 @@ LoopPosition loops_locate(const Stack *stack)
             break;
         Place place = frame->kind == FRAME_PYTHON ? place_in_known_loop(stack, i) : place_in_libuv(stack, i);
         if (place != PLACE_UNKNOWN)
-            position = (LoopPosition){place, i};
+            position = (LoopPosition){place, i, g_str_has_suffix(frame->file, GEVENT_HUB)};
     }
     return position;
+}
+
+/* A sample can catch a coroutine unlinked from its caller, or a greenlet; and the unwinder may have stopped
+ * short of uv_run, or stepped over it and met only uvloop's other frames. */
+bool is_whole_stack(const Stack *stack)
+{
+    const Frame *outermost = NULL;
+    for (guint i = 0; i < stack->depth; i++) {
+        const Frame *frame = stack->frames[i];
+        if (frame->precision == PRECISION_UNRESOLVED ||
+            (outermost && frame->kind == FRAME_NATIVE && frame->owner != OWNER_SYSTEM))
+            return false;
+        if (frame->kind == FRAME_PYTHON)
+            outermost = frame;
+    }
+    return outermost && stack->frames[stack->depth - 1]->kind == FRAME_NATIVE &&
+           (is_function(outermost, "<module>") || is_function(outermost, "_run_module_as_main") ||
+            is_function(outermost, "_bootstrap"));
+}
+
+bool is_finalizing(const Stack *stack)
+{
+    for (guint i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->kind == FRAME_NATIVE &&
+            g_str_has_prefix(stack->frames[i]->function, "Py_Finalize"))
+            return true;
+    return false;
 }
