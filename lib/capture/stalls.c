@@ -150,6 +150,8 @@ void stalls_end(Registry *registry, Watched *thread, const struct stall_record *
     bool is_accepted = watched_is_accepted(thread, head->serial);
     if (!is_accepted && (head->serial != thread->finding.serial || thread->finding.ruling == RULING_REJECTED))
         return;
+    if (head->turn_start_ns == thread->live->orders.void_turn_ns)
+        return;
     const Tally *tally = tally_of_turn(thread, head->turn_start_ns, &head->turn_times);
     Stall *stall = explain(tally, head->time_ns, &head->times, &record->circumstances);
     if (record->deadline_ns) {
@@ -180,6 +182,9 @@ static uint64_t busy_since_ns(const Watched *thread, const struct thread *state)
 {
     if (thread->stalling.opening != OPENING_NONE)
         return thread->identity.born_ns;
+    /* `state` may be older than the samples that were just read. */
+    if (state->progress.turn_start_ns == thread->live->orders.void_turn_ns)
+        return 0;
     return is_in_turn(state) && watched_is_accepted(thread, state->candidate.serial)
                ? state->progress.turn_start_ns
                : 0;

@@ -155,11 +155,13 @@ async def main():
 
 
 def run_twice():
-    """With a script's ordinary work after each run."""
+    """With a script's ordinary work after each run. The second loop is left open."""
     factory = __import__("uvloop").new_event_loop if "uvloop" in sys.argv else None
-    for _ in range(2):
-        with asyncio.Runner(loop_factory=factory) as runner:
-            runner.run(main())
+    for closes in (True, False):
+        runner = asyncio.Runner(loop_factory=factory)
+        runner.run(main())
+        if closes:
+            runner.close()
         answer(work=[timed(sleep), timed(spin), timed(receive)])
         wait_for_input()
 

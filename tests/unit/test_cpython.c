@@ -124,6 +124,24 @@ static Reading read_stack(const char *text)
 #define HANDLE ",Handle._run " STANDARD "asyncio/events.py" ASYNCIO
 #define SELECT "EpollSelector.select " STANDARD "selectors.py"
 
+static void an_import_is_blamed_for_modules_that_are_gone(void)
+{
+    g_autoptr(Frame) gone = frame_new(&(Frame){.function = "(unresolved)",
+                                               .file = "",
+                                               .kind = FRAME_PYTHON,
+                                               .owner = OWNER_APP,
+                                               .precision = PRECISION_UNRESOLVED});
+    g_autoptr(Frame) loader = frame_new(&(Frame){
+        .function = "_find_and_load", .file = "<frozen importlib._bootstrap>", .kind = FRAME_PYTHON});
+    g_autoptr(Frame) handler =
+        frame_new(&(Frame){.function = "get", .file = "/app.py", .kind = FRAME_PYTHON, .owner = OWNER_APP});
+    g_autoptr(Stack) stack = stack_new((Frame *[]){gone, loader, handler}, 3);
+    g_auto(Reading) reading = {0};
+    meaning_read(stack, loops_locate(stack), false, &reading);
+    g_assert_true(stack_culprit(reading.stack) == handler);
+    g_assert_cmpstr(reading.api, ==, "import");
+}
+
 static void stacks_tell_the_place_and_the_call(void)
 {
     static const struct {
@@ -184,6 +202,7 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/cpython/other-builds", other_builds_are_refused_with_a_remedy);
     g_test_add_func("/cpython/libraries", files_tell_whose_code_they_hold);
+    g_test_add_func("/cpython/import", an_import_is_blamed_for_modules_that_are_gone);
     g_test_add_func("/cpython/places", stacks_tell_the_place_and_the_call);
     return g_test_run();
 }
