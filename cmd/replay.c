@@ -32,6 +32,9 @@ static bool parse_options(ReplayOptions *options, char **argv, GError **error)
     g_option_context_set_summary(context,
                                  "Shows a recording in the dashboard. Without options it opens paused at "
                                  "the end,\nwith the whole run in view. Press ? there for the keys.");
+    g_option_context_set_description(context, "Examples:\n"
+                                              "  looplag replay slow.jsonl\n"
+                                              "  looplag replay slow.jsonl --from 5m --speed 8\n");
     g_option_context_add_main_entries(context, entries, NULL);
     g_auto(GStrv) arguments = g_strdupv(argv);
     if (!g_option_context_parse_strv(context, &arguments, error))
