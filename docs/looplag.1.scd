@@ -59,8 +59,8 @@ _pid_..., *-p*, *--pid* _pid_[,_pid_]
 *--profile*
 	Sample every turn, not only stalls, for a flame graph of all busy time.
 
-*--hook* _name_
-	Use this kind of kernel hook instead of the cheapest that works.
+*--hook* _kind_
+	One of fentry, tracepoint and raw. The default is the cheapest that works.
 
 # COMMANDS
 
@@ -72,18 +72,15 @@ line for each second and for each stall.
 *--json*
 	Print the recording's JSON Lines instead.
 
-*-o*, *--output* _file_
-	Also write a recording.
-
-*--force*
-	Overwrite an existing recording.
+*--plain*
+	Print those lines even on a terminal.
 
 ## record
 
 Writes a recording, which stays readable if the run is cut short.
 
 *-o*, *--output* _file_
-	The recording. It is created with mode 0600.
+	The recording, created with mode 0600; *-* is standard output.
 
 *--force*
 	Overwrite an existing recording.

@@ -7,11 +7,11 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, NODE, PATIENCE_S, ROOT, looplag
+from harness import BUILD, NODE, PATIENCE_S, ROOT, looplag, wait_until
 
 SERVER = """
-function napInHandler() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 150); }
-setTimeout(() => setTimeout(() => { napInHandler(); setTimeout(() => {}, 100); }, 200), 100);
+function napInHandler() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50); }
+setInterval(napInHandler, 200);
 """
 
 HISTOGRAM_USER = """
@@ -33,17 +33,24 @@ _looplag "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
 printf '%s\\n' "${COMPREPLY[@]}"
 """
 
-# Completion needs a line editor, and so a terminal. Control-D lists the matches.
-ZSH_COMPLETION = """
+# zsh completes only in its line editor, so on a terminal. The widget prints the matches, and then a mark.
+ZSH_SETUP = """
+fpath=($FUNCTIONS $fpath)
+autoload compinit && compinit -uD
+compadd() { local -a words; builtin compadd -O words "$@"; print -rl -- '' $words; builtin compadd "$@" }
+show() { BUFFER=$line CURSOR=$#line; zle complete-word; BUFFER=; print END }
+zle -N show
+bindkey '^T' show
+"""
+ZSH_DRIVER = """
 zmodload zsh/zpty
-zpty shell zsh -f
-zpty -w shell "fpath=($1 \\$fpath); autoload compinit; compinit -uD; bindkey -e; LISTMAX=999; print RE''ADY"
-zpty -r shell seen '*READY*'
-for line in $@[2,-1]; do
-    zpty -w shell $line$'\\C-d\\C-u'"print DO''NE"
-    zpty -r shell seen '*DONE*'
+zpty shell zsh -di
+for line; do
+    zpty -w shell "line='$line'"$'\\n\\C-t'
+    zpty -r shell seen '*END*'
     print -r -- $seen
 done
+zpty -d shell
 """
 
 
@@ -95,15 +102,17 @@ def options_by_command():
 
 
 @pytest.mark.parametrize("tree", ["installed", "unpacked"])
-def test_the_main_job_needs_no_checkout_and_no_compiler(tree, request, tmp_path):
+def test_the_main_job_needs_no_checkout_and_no_compiler(tree, request, processes, tmp_path):
     (tmp_path / "server.js").write_text(SERVER)
     (tmp_path / "node").symlink_to(shutil.which(NODE))
     path = f"{prefix_in(request.getfixturevalue(tree)) / 'bin'}:{tmp_path}"
     outside = {"cwd": tmp_path, "env": {**os.environ, "PATH": path}}
-    run("looplag", "record", "-o", "run.jsonl", "--", "node", "server.js", **outside)
-    stalls = json.loads(run("looplag", "report", "--format=json", "run.jsonl", **outside))["stalls"]
-    assert "napInHandler" in [frame["function"] for stall in stalls for frame in stall["stack"]]
-    assert "napInHandler" in run("looplag", "report", "--format=html", "run.jsonl", **outside)
+    server, recording = processes.start("node", "server.js", **outside), tmp_path / "run.jsonl"
+    recorder = processes.start("looplag", "record", server.pid, "-o", recording, **outside)
+    wait_until(lambda: recording.exists() and "napInHandler" in recording.read_text(), "the handler's name")
+    recorder.terminate()
+    assert recorder.wait(PATIENCE_S) == 0
+    assert "napInHandler" in run("looplag", "report", "run.jsonl", **outside)
 
 
 def test_the_package_depends_on_its_libraries_and_on_no_compiler(package, unpacked):
@@ -163,20 +172,17 @@ def test_bash_completes_every_option(installed, options_by_command):
     assert "bash" in complete("gate", "--", "bas")
 
 
-def test_zsh_completes_every_option(installed, options_by_command):
+def test_zsh_completes_every_option(installed, options_by_command, tmp_path):
     prefix = prefix_in(installed)
-    lines = [
-        "looplag ",
-        "looplag report --format ",
-        *(f"looplag {command} --" for command in options_by_command),
-    ]
-    environment = {**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}", "TERM": "vt100"}
-    environment |= {"LINES": "200", "COLUMNS": "200"}
-    output = run(
-        "zsh", "-fc", ZSH_COMPLETION, "zsh", next(prefix.rglob("_looplag")).parent, *lines, env=environment
-    )
-    screens = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", " ", output).split("DONE")
-    wanted = [set(options_by_command), report_formats(), *options_by_command.values()]
-    for line, words, screen in zip(lines, wanted, screens, strict=False):
-        assert words - set(screen.split()) == set(), line
-    assert len(screens) == len(lines) + 1
+    (tmp_path / ".zshrc").write_text(ZSH_SETUP)
+    wanted = {f"looplag {command} --": options for command, options in options_by_command.items()}
+    wanted |= {"looplag ": set(options_by_command), "looplag report --format ": report_formats()}
+    variables = {
+        "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
+        "TERM": "dumb",
+        "ZDOTDIR": str(tmp_path),
+        "FUNCTIONS": str(next(prefix.rglob("_looplag")).parent),
+    }
+    output = run("zsh", "-fc", ZSH_DRIVER, "zsh", *wanted, env=os.environ | variables)
+    for (line, words), offered in zip(wanted.items(), output.split("END")[:-1], strict=True):
+        assert words - set(offered.split()) == set(), line
