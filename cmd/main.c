@@ -23,6 +23,7 @@ static const Command commands[] = {
     {"gate", command_gate, "Fail a build whose loops are over budget"},
     {"diff", command_diff, "Say what changed between two recordings"},
     {"serve", command_serve, "Serve a target's metrics to Prometheus"},
+    {"doctor", command_doctor, "Check what works on this machine, and on a process"},
     {NULL, NULL, NULL},
 };
 

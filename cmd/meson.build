@@ -3,6 +3,7 @@ subdir('tui')
 looplag = executable('looplag',
   'child.c',
   'diff.c',
+  'doctor.c',
   'gate.c',
   'gate_live.c',
   'gate_rules.c',

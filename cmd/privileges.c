@@ -25,6 +25,11 @@ bool privileges_have(int capability)
     return held && cap_get_flag(held, capability, CAP_EFFECTIVE, &value) == 0 && value == CAP_SET;
 }
 
+bool privileges_have_admin(void)
+{
+    return privileges_have(CAP_SYS_ADMIN);
+}
+
 static void keep(CapabilitySet *kept, cap_value_t capability)
 {
     if (!privileges_have(capability))

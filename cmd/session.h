@@ -14,11 +14,14 @@ typedef struct {
     uint64_t duration_ns; /* 0: until the target exits or we are told to stop */
     uint64_t threshold_ns;
     bool profile;
-    char *hook;              /* NULL: the cheapest that works */
-    int command_output_fd;   /* for the launched command's stdout and stderr; our stderr unless changed */
+    char *hook;            /* NULL: the cheapest that works */
+    int command_output_fd; /* for the launched command's stdout and stderr; our stderr unless changed; -1 for
+                              ours */
     bool command_gets_stdin; /* true unless changed; else /dev/null */
 } SessionOptions;
 
+/* With no target yet. */
+SessionOptions session_options_default(void);
 /* Parses `argv` with the caller's options and the common ones. If `files` is not NULL it gets the
  * arguments that are not PIDs; otherwise they are an error. */
 bool session_options_parse(SessionOptions *options, GOptionContext *context, char **argv, char ***files,

@@ -69,15 +69,20 @@ static bool take_durations(SessionOptions *options, const char *duration, const 
                 "--threshold is too low. Give at least 100us; --profile samples every turn.");
 }
 
-bool session_options_parse(SessionOptions *options, GOptionContext *context, char **argv, char ***files,
-                           GError **error)
+SessionOptions session_options_default(void)
 {
-    *options = (SessionOptions){
+    return (SessionOptions){
         .pids = g_array_new(FALSE, FALSE, sizeof(int32_t)),
         .threshold_ns = DEFAULT_THRESHOLD_NS,
         .command_output_fd = STDERR_FILENO,
         .command_gets_stdin = true,
     };
+}
+
+bool session_options_parse(SessionOptions *options, GOptionContext *context, char **argv, char ***files,
+                           GError **error)
+{
+    *options = session_options_default();
     g_auto(GStrv) pid_lists = NULL;
     g_autofree char *duration = NULL, *threshold = NULL;
     gboolean profile = FALSE;

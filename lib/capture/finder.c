@@ -87,6 +87,7 @@ static void dismiss(Registry *registry, Watched *thread, uint64_t now_ns)
 {
     thread->finding.ruling = RULING_REJECTED;
     thread->live->orders.ignored = true;
+    registry->loops_metered -= thread->meter.running && !thread->meter.end_ns;
     stalls_abandon(registry, thread);
     meter_stop(thread, now_ns, true);
 }

@@ -154,14 +154,18 @@ static Probe *probe_new_with(Hook hook, GError **error)
     return load(probe, error) && self_test(probe, error) ? g_steal_pointer(&probe) : NULL;
 }
 
+bool probe_find_btf(GError **error)
+{
+    return access(KERNEL_BTF, R_OK) == 0 ||
+           fail(error, LOOPLAG_ERROR_ENVIRONMENT,
+                "this kernel offers no BTF: " KERNEL_BTF " is missing. Use a kernel built with "
+                "CONFIG_DEBUG_INFO_BTF, as distributions' are; in a container, mount /sys.");
+}
+
 Probe *probe_new(Hook hook, GError **error)
 {
-    if (access(KERNEL_BTF, R_OK) != 0) {
-        fail(error, LOOPLAG_ERROR_ENVIRONMENT,
-             "this kernel offers no BTF: " KERNEL_BTF " is missing. Use a kernel built with "
-             "CONFIG_DEBUG_INFO_BTF, as distributions' are; in a container, mount /sys.");
+    if (!probe_find_btf(error))
         return NULL;
-    }
     libbpf_set_print(log_libbpf);
     for (Hook cheaper = 0; hook == HOOK_COUNT && cheaper < HOOK_RAW; cheaper++) {
         Probe *probe = probe_new_with(cheaper, NULL);

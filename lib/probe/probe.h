@@ -11,6 +11,7 @@ typedef struct Probe Probe;
 typedef enum { HOOK_FENTRY, HOOK_TRACEPOINT, HOOK_RAW, HOOK_COUNT } Hook;
 extern const char *const hook_names[HOOK_COUNT];
 
+bool probe_find_btf(GError **error);
 /* HOOK_COUNT takes the first that is seen to fire. */
 Probe *probe_new(Hook hook, GError **error);
 void probe_free(Probe *probe);

@@ -100,12 +100,20 @@ SyscallHook *syscall_hook_new(Hook kind, GError **error)
     return g_steal_pointer(&hook);
 }
 
+static void close_event(gpointer event, gpointer unused G_GNUC_UNUSED)
+{
+    close(*(int *)event);
+}
+
 void syscall_hook_free(SyscallHook *hook)
 {
     if (!hook)
         return;
+    /* Each close waits for RCU grace periods, some of which can pass together. */
+    GThreadPool *closers = g_thread_pool_new(close_event, NULL, -1, FALSE, NULL);
     for (guint i = 0; i < hook->events->len; i++)
-        close(g_array_index(hook->events, int, i));
+        g_thread_pool_push(closers, &g_array_index(hook->events, int, i), NULL);
+    g_thread_pool_free(closers, FALSE, TRUE);
     g_array_unref(hook->events);
     g_free(hook);
 }
