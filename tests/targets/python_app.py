@@ -71,8 +71,10 @@ def lock():
 
 def gil():
     """Another thread takes the GIL, and keeps it through one long call."""
-    threading.Thread(target=lambda: (time.sleep(0.002), PATTERN.match("a" * 21 + "b"))).start()
-    time.sleep(0.005)
+    holder = threading.Thread(target=PATTERN.match, args=["a" * 21 + "b"])
+    holder.start()
+    while holder.is_alive():
+        time.sleep(0.001)
 
 
 def hang():
