@@ -50,13 +50,8 @@ static void test_agrees_with_v8(gconstpointer stem)
         if (frame->owner == OWNER_SYSTEM)
             continue;
         g_autofree char *found = label(frame);
-        if (g_str_has_prefix(expected[matched], "givenUp ")) {
-            g_assert_cmpstr(frame->function, ==, "givenUp");
-            g_assert_cmpint(frame->precision, ==, PRECISION_DEFINITION);
-        } else {
-            g_assert_cmpstr(found, ==, expected[matched]);
-            g_assert_cmpint(frame->precision, ==, PRECISION_LINE);
-        }
+        g_assert_cmpstr(found, ==, expected[matched]);
+        g_assert_cmpint(frame->precision, ==, PRECISION_LINE);
         matched++;
     }
     g_assert_cmpuint(matched, >, 15);

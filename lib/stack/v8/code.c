@@ -21,7 +21,7 @@ struct V8Sites {
 
 /* Code is freed and its room reused, so a site holds only while the same instructions surround it. */
 typedef struct {
-    uint64_t pc; /* first, for the set */
+    uint64_t key; /* first, for the set */
     uint8_t fingerprint[FINGERPRINT_BYTES];
     V8Site *site;
 } KnownSite;
@@ -117,6 +117,26 @@ static bool read_baseline(V8Sites *sites, uint64_t code, uint64_t offset, V8Func
     return table && bytecode;
 }
 
+/* When optimized code is given up while it is on the stack, as a collection often makes it, its frame is made
+ * to return to one of the exits at the code's end. The safepoints, after the code, say from which call. */
+static bool undo_deoptimization(V8Heap *heap, uint64_t code, uint64_t pc, uint64_t *offset)
+{
+    enum { EXIT_BYTES = 4, MAX_METADATA_BYTES = 1 << 18 };
+    const V8Version *version = heap->layout->version;
+    uint64_t deopt = v8_pointer(heap, code, version->code_deopt);
+    uint64_t exits = (uint32_t)v8_smi(heap, deopt, V8_ARRAY_DATA + 8 * (version->deopt_inlinings + 1));
+    uint64_t exit = *offset + 1;
+    if (exits == 0 || exit < exits)
+        return true;
+    size_t size = MIN(v8_u32(heap, code, version->code_size + 4), MAX_METADATA_BYTES);
+    g_autofree uint8_t *metadata = g_malloc(size);
+    if (!memory_read(heap->memory, pc - *offset + v8_u32(heap, code, version->code_size), metadata, size))
+        return false;
+    uint64_t returned_to = v8_safepoint_of_exit(metadata, size, (exit - exits) / EXIT_BYTES, exit);
+    *offset = returned_to - 1;
+    return returned_to > 0 && returned_to <= exits;
+}
+
 static bool read_optimized(V8Sites *sites, uint64_t code, uint64_t offset, V8Function *function, Chain *chain)
 {
     V8Heap *heap = sites->heap;
@@ -154,7 +174,7 @@ static bool read_optimized(V8Sites *sites, uint64_t code, uint64_t offset, V8Fun
     return true;
 }
 
-static V8Site *read_site(V8Sites *sites, uint64_t pc, V8Function *function)
+static V8Site *read_site(V8Sites *sites, uint64_t pc, bool is_return, V8Function *function)
 {
     V8Heap *heap = sites->heap;
     const V8Layout *layout = heap->layout;
@@ -163,6 +183,8 @@ static V8Site *read_site(V8Sites *sites, uint64_t pc, V8Function *function)
     unsigned kind = v8_u32(heap, code, layout->version->code_flags) & CODE_KIND_MASK;
     Chain chain = {.depth = 0};
     bool read = code != 0;
+    if (read && kind > layout->baseline_kind && is_return)
+        read = undo_deoptimization(heap, code, pc, &offset);
     if (read && kind >= layout->baseline_kind)
         read = (kind == layout->baseline_kind ? read_baseline : read_optimized)(sites, code, offset, function,
                                                                                 &chain);
@@ -176,16 +198,17 @@ static V8Site *read_site(V8Sites *sites, uint64_t pc, V8Function *function)
     return site;
 }
 
-const V8Site *v8_sites_find(V8Sites *sites, uint64_t pc, V8Function *function)
+const V8Site *v8_sites_find(V8Sites *sites, uint64_t pc, bool is_return, V8Function *function)
 {
-    KnownSite now = {.pc = pc};
+    KnownSite now = {.key = pc << 1 | is_return};
+    pc -= is_return;
     if (!memory_read(sites->heap->memory, pc - pc % FINGERPRINT_BYTES, now.fingerprint, FINGERPRINT_BYTES))
         return NULL;
     const KnownSite *known = g_hash_table_lookup(sites->by_pc, &now);
     if (known && memcmp(known->fingerprint, now.fingerprint, FINGERPRINT_BYTES) == 0 &&
         (known->site->depth == 0 || known->site->locations[known->site->depth - 1].function == function))
         return known->site;
-    now.site = read_site(sites, pc, function);
+    now.site = read_site(sites, pc, is_return, function);
     if (now.site)
         g_hash_table_add(sites->by_pc, g_memdup2(&now, sizeof now));
     return now.site;

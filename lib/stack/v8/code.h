@@ -23,6 +23,6 @@ V8Sites *v8_sites_new(V8Heap *heap, V8Functions *functions, GBytes *bytecode_siz
 void v8_sites_free(V8Sites *sites);
 size_t v8_sites_bytes(const V8Sites *sites);
 
-/* `pc` is inside an instruction: a return address less one. NULL if the heap has no code there now, or it
- * is that of a function other than `function`, which may be NULL. The result holds until the next call. */
-const V8Site *v8_sites_find(V8Sites *sites, uint64_t pc, V8Function *function);
+/* NULL if the heap has no code at `pc` now, or it is that of a function other than `function`, which may be
+ * NULL. The result holds until the next call. */
+const V8Site *v8_sites_find(V8Sites *sites, uint64_t pc, bool is_return, V8Function *function);

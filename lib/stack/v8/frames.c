@@ -101,7 +101,6 @@ static bool is_fixed_code(const Decoding *decoding, uint64_t pc)
            image->is_from_file(image->context, pc);
 }
 
-/* `length` bytes around a return address: the call that pushed it, or the one that it leads to. */
 static bool has_bytes(const Decoding *decoding, uint64_t address, const char *bytes, size_t length)
 {
     char found[4];
@@ -118,11 +117,7 @@ static bool follows_call(const Decoding *decoding, uint64_t address)
 
 static const V8Site *site_of_call(const Decoding *decoding, uint64_t return_address, V8Function *function)
 {
-    /* When optimized code is given up while it is on the stack, its frame is made to return to a call of the
-     * deoptimizer, at the code's end, where the table holds some other line. */
-    if (has_bytes(decoding, return_address, "\x41\xff\x55", 3))
-        return NULL;
-    const V8Site *site = v8_sites_find(decoding->names->sites, return_address - 1, function);
+    const V8Site *site = v8_sites_find(decoding->names->sites, return_address, true, function);
     return site && site->depth > 0 ? site : NULL;
 }
 
@@ -164,7 +159,7 @@ static void add_function_frames(const Decoding *decoding, const struct v8_frame 
     bool fixed = is_fixed_code(decoding, frame->pc);
     const V8Site *site = NULL;
     if (!fixed)
-        site = running ? v8_sites_find(decoding->names->sites, frame->pc, function)
+        site = running ? v8_sites_find(decoding->names->sites, frame->pc, false, function)
                        : site_of_call(decoding, frame->pc, function);
     if (running && (!site || site->depth == 0))
         site = site_on_stack_top(decoding, frame->fp, function);
@@ -205,7 +200,7 @@ static void add_regexp_frame(const Decoding *decoding, const struct v8_trace *tr
     if (trace->count == 0 || trace->frames[0].pc == registers[REGISTER_PC] ||
         is_fixed_code(decoding, registers[REGISTER_PC]))
         return;
-    const V8Site *site = v8_sites_find(decoding->names->sites, registers[REGISTER_PC], NULL);
+    const V8Site *site = v8_sites_find(decoding->names->sites, registers[REGISTER_PC], false, NULL);
     if (site && site->is_regexp)
         add_frame(decoding, decoding->names->regexp, registers[REGISTER_SP]);
 }

@@ -15,6 +15,7 @@ let armed = false;
 function asleep() {
   if (!armed) return 1;
   deoptimize(givenUp);
+  deoptimize(midTierGivenUp);
   for (const act of [report, sleep]) act();
 }
 function 読む() { return asleep() + 1; }\r
@@ -45,17 +46,21 @@ function inlinedByMaglev() { return secondBarrier() + 1; }
 function midTier() {
   return inlinedByMaglev() + 1;
 }
+function thirdBarrier() { return midTier(); }
+function midTierGivenUp() {
+  return thirdBarrier() + 1;
+}
 function sparkplug() {
   const wide = 70000 + 300;
-  return [wide].map(function callback() { return midTier(); })[0];
+  return [wide].map(function callback() { return midTierGivenUp(); })[0];
 }
 
-[asleep, manyLocals, barrier, secondBarrier].forEach(neverOptimize);
-[givenUp, inlinedTwice, inlinedOnce, turbofan, inlinedByMaglev, midTier].forEach(prepare);
+[asleep, manyLocals, barrier, secondBarrier, thirdBarrier].forEach(neverOptimize);
+[givenUp, inlinedTwice, inlinedOnce, turbofan, inlinedByMaglev, midTier, midTierGivenUp].forEach(prepare);
 for (let i = 0; i < 10; i++) sparkplug();
 optimize(givenUp);
 optimize(turbofan);
-if (hasMaglev) maglev(midTier);
+if (hasMaglev) [midTier, midTierGivenUp].forEach(maglev);
 baseline(sparkplug);
 sparkplug();
 armed = true;
