@@ -152,6 +152,12 @@ function aThenB(ms, end) {
   stepB(end);
 }
 
+// Whoever asks for this must send SIGCONT.
+function spinAndStop(end) {
+  busyLoop(end);
+  process.kill(process.pid, 'SIGSTOP');
+}
+
 let worker;
 async function inWorker(ms) {
   const message = () => new Promise((resolve) => worker.once('message', resolve));
@@ -199,6 +205,7 @@ const kinds = {
   promises: (ms) => timed(ms, (end, done) => Promise.resolve().then(() => chainAgain(end, done))),
   gc: prepared(largeHeap, (end, heap) => collectGarbage(end, heap.collect)),
   callbacks: (ms) => timed(ms, (_, done) => manyCallbacks(ms, done)),
+  stopped: (ms) => timed(ms, spinAndStop),
   worker: inWorker,
   pool: fillPool,
   innocent: prepared(() => numbersAsJson(2e6), (_, text) => parseThenInnocent(text)),

@@ -136,6 +136,16 @@ static const char *read_gc_kind(const V8State *state, const Stack *stack)
     return state->in_collector || HAS_CALL(stack, "Heap::CollectGarbage") ? "collection" : NULL;
 }
 
+/* An interpreted frame is in the map only if Node was asked for that too. */
+static bool perf_map_names_culprit(const Stack *stack)
+{
+    const Frame *culprit = stack_culprit(stack);
+    for (guint i = 0; culprit && stack->frames[i] != culprit; i++)
+        if (strstr(stack->frames[i]->function, "InterpreterEntryTrampoline"))
+            return false;
+    return culprit && culprit->kind == FRAME_JS;
+}
+
 void node_read_activity(const NodeModules *modules, const V8State *state, const RawSample *sample,
                         const Stack *stack, Reading *reading)
 {
@@ -144,5 +154,5 @@ void node_read_activity(const NodeModules *modules, const V8State *state, const 
     reading->gc_kind = read_gc_kind(state, stack);
     reading->waits_for_child |= HAS_CALL(stack, "node::SyncProcessRunner");
     reading->callback_id = state->script_running ? state->callback_id : 0;
-    reading->frames_missing = state->traced ? state->frames_missing : reading->place != PLACE_LOOP;
+    reading->frames_missing = state->traced ? state->frames_missing : reading->place != PLACE_LOOP && !perf_map_names_culprit(stack);
 }

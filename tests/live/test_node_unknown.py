@@ -1,0 +1,43 @@
+"""A Node whose heap cannot be read: delay and native frames still work, and a perf map is used if there is one."""
+
+import os
+import shutil
+from pathlib import Path
+
+from harness import NODE, TARGETS
+from node_naming import attach, guilty_lines, stall_during
+
+STALLS = TARGETS / "stalls.js"
+
+
+def disguise(processes, directory):
+    """A copy of Node that lacks one of V8's constants, and the environment to run it in."""
+    pid = processes.target(NODE, STALLS).pid
+    program = Path(f"/proc/{pid}/exe").resolve()
+    libraries = [line.split()[-1] for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if "libnode" in line]
+    original = Path(libraries[0]) if libraries else program
+    copy = directory / original.name
+    copy.write_bytes(original.read_bytes().replace(b"v8dbg_type_Script__", b"v8dbg_type_Absent__"))
+    shutil.copymode(original, copy)
+    return (program, {**os.environ, "LD_PRELOAD": str(copy)}) if libraries else (copy, None)
+
+
+def test_it_says_why_and_guesses_nothing(processes, tmp_path):
+    node, environment = disguise(processes, tmp_path)
+    flags = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
+    bare = processes.target(node, STALLS, env=environment)
+    mapped = processes.target(node, *flags, STALLS, env=environment, cwd=tmp_path)
+    processes.callback(Path(f"/tmp/perf-{mapped.pid}.map").unlink)
+    recorder = attach(processes, [bare, mapped])
+    spans = bare.ask("exec", 60), mapped.ask("busy", 100)
+    report = recorder.stop()
+
+    assert sorted(loop["pid"] for loop in report["loops"]) == sorted([bare.pid, mapped.pid])
+    assert any("v8dbg_type_Script" in notice["text"] for notice in recorder.events("notice"))
+    stall = stall_during(report, bare.pid, spans[0])
+    assert (stall["cause"], stall["phase"], stall["culprit"]) == ("child", "timers", None)
+    assert "uv_run" in [frame["function"] for frame in stall["stack"]]
+
+    culprit = stall_during(report, mapped.pid, spans[1])["culprit"]
+    assert (culprit["function"], culprit["precision"]) == ("busyLoop", "definition")
+    assert culprit["line"] == guilty_lines(STALLS)["busy"] - 1
