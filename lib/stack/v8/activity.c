@@ -154,5 +154,6 @@ void node_read_activity(const NodeModules *modules, const V8State *state, const 
     reading->gc_kind = read_gc_kind(state, stack);
     reading->waits_for_child |= HAS_CALL(stack, "node::SyncProcessRunner");
     reading->callback_id = state->script_running ? state->callback_id : 0;
-    reading->frames_missing = state->traced ? state->frames_missing : reading->place != PLACE_LOOP && !perf_map_names_culprit(stack);
+    reading->frames_missing = state->traced ? state->frames_missing
+                                            : reading->place != PLACE_LOOP && !perf_map_names_culprit(stack);
 }

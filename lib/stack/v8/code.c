@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "stack/v8/deopt.h"
 #include "stack/v8/positions.h"
 
 #define MAX_CODE_BYTES (2 << 20)
@@ -30,6 +31,13 @@ typedef struct {
     V8Location at[V8_MAX_INLINED];
     unsigned depth;
 } Chain;
+
+/* An address in a Code, which a frame of `function` is at. */
+typedef struct {
+    uint64_t code, start, offset;
+    bool is_return; /* the address is a return address less one */
+    V8Function *function;
+} Spot;
 
 static void known_site_free(gpointer known)
 {
@@ -80,8 +88,7 @@ static uint64_t find_instructions(V8Heap *heap, uint64_t pc)
     return 0;
 }
 
-/* The Code that holds `pc`, and how far into its instructions that is. */
-static uint64_t find_code(V8Heap *heap, uint64_t pc, uint64_t *offset)
+static bool find_code(V8Heap *heap, uint64_t pc, Spot *spot)
 {
     const V8Layout *layout = heap->layout;
     uint64_t instructions = find_instructions(heap, pc), code = instructions;
@@ -89,10 +96,12 @@ static uint64_t find_code(V8Heap *heap, uint64_t pc, uint64_t *offset)
         code = v8_pointer(heap, instructions, INSTRUCTIONS_CODE);
         if (v8_type(heap, code) != layout->type.code ||
             v8_pointer(heap, code, CODE_INSTRUCTIONS) != instructions)
-            return 0;
+            return false;
     }
-    *offset = pc - (instructions - 1 + layout->offset.instructions_start);
-    return *offset < v8_u32(heap, code, layout->version->code_size) ? code : 0;
+    spot->code = code;
+    spot->start = instructions - 1 + layout->offset.instructions_start;
+    spot->offset = pc - spot->start;
+    return spot->offset < v8_u32(heap, code, layout->version->code_size);
 }
 
 static GBytes *read_table(V8Heap *heap, uint64_t table)
@@ -100,58 +109,43 @@ static GBytes *read_table(V8Heap *heap, uint64_t table)
     return v8_type(heap, table) != V8_NO_TYPE ? v8_bytes(heap, table, V8_ARRAY_DATA) : NULL;
 }
 
-static bool read_baseline(V8Sites *sites, uint64_t code, uint64_t offset, V8Function *function, Chain *chain)
+static uint32_t number_at(const V8Heap *heap, uint64_t array, uint64_t index)
+{
+    return (uint32_t)v8_smi(heap, array, V8_ARRAY_DATA + 8 * index);
+}
+
+static V8Function *literal_function(V8Sites *sites, uint64_t deopt, uint32_t index)
+{
+    uint64_t literals = v8_element(sites->heap, deopt, sites->heap->layout->version->deopt_literals);
+    return v8_functions_at(sites->functions, v8_element(sites->heap, literals, index));
+}
+
+static bool read_baseline(V8Sites *sites, const Spot *spot, Chain *chain)
 {
     V8Heap *heap = sites->heap;
     const V8Layout *layout = heap->layout;
-    uint64_t array = v8_bytecode_in(heap, code);
-    if (!function || !v8_function_runs(function, array))
+    uint64_t array = v8_bytecode_in(heap, spot->code);
+    if (!spot->function || !v8_function_runs(spot->function, array))
         return false;
-    g_autoptr(GBytes) table = read_table(heap, v8_pointer(heap, code, layout->version->code_positions));
+    g_autoptr(GBytes) table = read_table(heap, v8_pointer(heap, spot->code, layout->version->code_positions));
     g_autoptr(GBytes) bytecode = v8_bytes(heap, array, layout->offset.bytecode_data);
-    int32_t bytecode_offset;
-    bool found =
-        v8_baseline_bytecode_offset(table, bytecode, sites->bytecode_sizes, offset, &bytecode_offset);
+    int32_t offset;
+    bool found = v8_baseline_bytecode_offset(table, bytecode, sites->bytecode_sizes, spot->offset, &offset);
     chain->at[chain->depth++] =
-        (V8Location){function, found ? v8_function_position(function, bytecode_offset) : V8_NO_POSITION};
+        (V8Location){spot->function, found ? v8_function_position(spot->function, offset) : V8_NO_POSITION};
     return table && bytecode;
 }
 
-/* When optimized code is given up while it is on the stack, as a collection often makes it, its frame is made
- * to return to one of the exits at the code's end. The safepoints, after the code, say from which call. */
-static bool undo_deoptimization(V8Heap *heap, uint64_t code, uint64_t pc, uint64_t *offset)
-{
-    enum { EXIT_BYTES = 4, MAX_METADATA_BYTES = 1 << 18 };
-    const V8Version *version = heap->layout->version;
-    uint64_t deopt = v8_pointer(heap, code, version->code_deopt);
-    uint64_t exits = (uint32_t)v8_smi(heap, deopt, V8_ARRAY_DATA + 8 * (version->deopt_inlinings + 1));
-    uint64_t exit = *offset + 1;
-    if (exits == 0 || exit < exits)
-        return true;
-    size_t size = MIN(v8_u32(heap, code, version->code_size + 4), MAX_METADATA_BYTES);
-    g_autofree uint8_t *metadata = g_malloc(size);
-    if (!memory_read(heap->memory, pc - *offset + v8_u32(heap, code, version->code_size), metadata, size))
-        return false;
-    uint64_t returned_to = v8_safepoint_of_exit(metadata, size, (exit - exits) / EXIT_BYTES, exit);
-    *offset = returned_to - 1;
-    return returned_to > 0 && returned_to <= exits;
-}
-
-static bool read_optimized(V8Sites *sites, uint64_t code, uint64_t offset, V8Function *function, Chain *chain)
+static bool read_by_positions(V8Sites *sites, const Spot *spot, uint64_t deopt, Chain *chain)
 {
     V8Heap *heap = sites->heap;
     const V8Version *version = heap->layout->version;
-    uint64_t deopt = v8_pointer(heap, code, version->code_deopt);
-    if (!function || v8_type(heap, deopt) == V8_NO_TYPE ||
-        v8_functions_at(sites->functions, v8_element(heap, deopt, version->deopt_shared)) != function)
-        return false;
-    g_autoptr(GBytes) table = read_table(heap, v8_pointer(heap, code, version->code_positions));
+    g_autoptr(GBytes) table = read_table(heap, v8_pointer(heap, spot->code, version->code_positions));
     g_autoptr(GBytes) inlinings = read_table(heap, v8_element(heap, deopt, version->deopt_inlinings));
     if (!table || !inlinings)
         return false;
-    uint64_t literals = v8_element(heap, deopt, version->deopt_literals);
 
-    V8Position position = v8_position_at(version, table, (int64_t)offset);
+    V8Position position = v8_position_at(version, table, (int64_t)spot->offset);
     while (position.inlining >= 0) {
         struct {
             uint64_t call_position;
@@ -162,16 +156,71 @@ static bool read_optimized(V8Sites *sites, uint64_t code, uint64_t offset, V8Fun
             return false;
         memcpy(&call, (const char *)g_bytes_get_data(inlinings, NULL) + at, sizeof call);
         V8Function *callee =
-            call.literal < 0
-                ? function
-                : v8_functions_at(sites->functions, v8_element(heap, literals, (uint32_t)call.literal));
+            call.literal < 0 ? spot->function : literal_function(sites, deopt, (uint32_t)call.literal);
         if (!callee)
             return false;
         chain->at[chain->depth++] = (V8Location){callee, position.offset};
         position = v8_position_unpack(call.call_position);
     }
-    chain->at[chain->depth++] = (V8Location){function, position.offset};
+    chain->at[chain->depth++] = (V8Location){spot->function, position.offset};
     return true;
+}
+
+/* Maglev's position table is empty in early releases, and in later ones puts all of a loop on its first line.
+ */
+static bool read_by_translation(V8Sites *sites, const Spot *spot, uint64_t deopt, uint32_t exit_index,
+                                Chain *chain)
+{
+    enum { TRANSLATIONS = 0, INLININGS_TO_ENTRIES = 4, ENTRY_SLOTS = 3, ENTRY_TRANSLATION = 1 };
+    V8Heap *heap = sites->heap;
+    const V8Version *version = heap->layout->version;
+    uint64_t entry = version->deopt_inlinings + INLININGS_TO_ENTRIES + (uint64_t)exit_index * ENTRY_SLOTS;
+    g_autoptr(GBytes) translations = read_table(heap, v8_element(heap, deopt, TRANSLATIONS));
+    V8DeoptFrame frames[V8_MAX_INLINED];
+    unsigned depth = v8_translation_frames(
+        version, translations, number_at(heap, deopt, entry + ENTRY_TRANSLATION), frames, V8_MAX_INLINED);
+    for (unsigned i = 0; i < depth; i++) {
+        const V8DeoptFrame *frame = &frames[depth - 1 - i];
+        V8Function *function = literal_function(sites, deopt, frame->literal);
+        if (!function)
+            return false;
+        chain->at[i] = (V8Location){function, v8_function_position(function, frame->bytecode_offset)};
+    }
+    chain->depth = depth > 0 && chain->at[depth - 1].function == spot->function ? depth : 0;
+    return chain->depth > 0;
+}
+
+static bool find_safepoint(V8Heap *heap, const Spot *spot, uint64_t first_exit, V8Safepoint *safepoint)
+{
+    enum { MAX_METADATA_BYTES = 1 << 18, SIZE_TO_METADATA_SIZE = 4 };
+    unsigned size_field = heap->layout->version->code_size;
+    size_t size = MIN(v8_u32(heap, spot->code, size_field + SIZE_TO_METADATA_SIZE), MAX_METADATA_BYTES);
+    void *bytes = g_malloc(size);
+    g_autoptr(GBytes) metadata = g_bytes_new_take(bytes, size);
+    return memory_read(heap->memory, spot->start + v8_u32(heap, spot->code, size_field), bytes, size) &&
+           v8_safepoint_find(metadata, first_exit, spot->offset + 1, safepoint);
+}
+
+static bool read_optimized(V8Sites *sites, Spot spot, bool is_maglev, Chain *chain)
+{
+    V8Heap *heap = sites->heap;
+    const V8Version *version = heap->layout->version;
+    uint64_t deopt = v8_pointer(heap, spot.code, version->code_deopt);
+    if (!spot.function || v8_type(heap, deopt) == V8_NO_TYPE ||
+        v8_functions_at(sites->functions, v8_element(heap, deopt, version->deopt_shared)) != spot.function)
+        return false;
+
+    uint64_t first_exit = number_at(heap, deopt, version->deopt_inlinings + 1);
+    bool is_given_up = spot.is_return && first_exit > 0 && spot.offset + 1 >= first_exit;
+    V8Safepoint call;
+    if (spot.is_return && (is_maglev || is_given_up) && find_safepoint(heap, &spot, first_exit, &call)) {
+        if (is_maglev && read_by_translation(sites, &spot, deopt, call.exit_index, chain))
+            return true;
+        spot.offset = call.return_address - 1;
+    } else if (is_given_up) {
+        return false;
+    }
+    return read_by_positions(sites, &spot, deopt, chain);
 }
 
 static V8Site *read_site(V8Sites *sites, uint64_t pc, bool is_return, V8Function *function)
@@ -179,15 +228,14 @@ static V8Site *read_site(V8Sites *sites, uint64_t pc, bool is_return, V8Function
     V8Heap *heap = sites->heap;
     const V8Layout *layout = heap->layout;
     guint begun = v8_heap_begin(heap);
-    uint64_t offset = 0, code = find_code(heap, pc, &offset);
-    unsigned kind = v8_u32(heap, code, layout->version->code_flags) & CODE_KIND_MASK;
+    Spot spot = {.is_return = is_return, .function = function};
+    bool read = find_code(heap, pc, &spot);
+    unsigned kind = v8_u32(heap, spot.code, layout->version->code_flags) & CODE_KIND_MASK;
     Chain chain = {.depth = 0};
-    bool read = code != 0;
-    if (read && kind > layout->baseline_kind && is_return)
-        read = undo_deoptimization(heap, code, pc, &offset);
-    if (read && kind >= layout->baseline_kind)
-        read = (kind == layout->baseline_kind ? read_baseline : read_optimized)(sites, code, offset, function,
-                                                                                &chain);
+    if (read && kind == layout->baseline_kind)
+        read = read_baseline(sites, &spot, &chain);
+    else if (read && kind > layout->baseline_kind)
+        read = read_optimized(sites, spot, kind == layout->baseline_kind + 1, &chain);
     if (!v8_heap_end(heap, begun) || !read)
         return NULL;
 

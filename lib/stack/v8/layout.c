@@ -2,15 +2,17 @@
 
 #include <string.h>
 
+#define OPERANDS_13 "643321343331003311101111111111111111101111121"
+
 // clang-format off
 static const V8Version versions[] = {
-    /*       fast call     builtin bytecode  Code: flags, size,  deopt: literals,   regexp scope  deltas
-     * V8    fp     pc     id      positions deopt, positions    shared, inlinings                       Node */
-    {10, 2,  0x100, 0x108, 8,      32,       48, 40, 16, 24,     2, 6, 7,           3,     false, false}, /* 18 */
-    {11, 3,  0xe8,  0xf0,  8,      32,       48, 56, 16, 24,     2, 6, 7,           3,     false, false}, /* 20 */
-    {12, 4,  0xf0,  0xf8,  8,      24,       48, 52, 8,  16,     2, 6, 7,           3,     false, false}, /* 22 */
-    {13, 6,  0x128, 0x120, 16,     24,       52, 56, 8,  16,     3, 7, 8,           3,     true,  false}, /* 24 */
-    {14, 6,  0x130, 0x128, 16,     24,       52, 56, 8,  16,     3, 7, 8,           4,     true,  true},  /* 26 */
+    /*       fast call:    builtin bytecode  Code: flags, size, deopt: literals, regexp fixed  flagged translation
+     * V8    fp     pc     id      positions deopt, positions   own, inlinings   kind   scope  deltas  operands */
+    {10, 2,  0x100, 0x108, 8,      32,       48, 40, 16, 24,    2, 6, 7,         3,     false, false,  NULL},
+    {11, 3,  0xe8,  0xf0,  8,      32,       48, 56, 16, 24,    2, 6, 7,         3,     false, false,  NULL},
+    {12, 4,  0xf0,  0xf8,  8,      24,       48, 52, 8,  16,    2, 6, 7,         3,     false, false,  NULL},
+    {13, 6,  0x128, 0x120, 16,     24,       52, 56, 8,  16,    3, 7, 8,         3,     true,  false,  OPERANDS_13},
+    {14, 6,  0x130, 0x128, 16,     24,       52, 56, 8,  16,    3, 7, 8,         4,     true,  true,   OPERANDS_13},
 };
 // clang-format on
 

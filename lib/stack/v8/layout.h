@@ -15,8 +15,9 @@ typedef struct {
     unsigned code_flags, code_size, code_deopt, code_positions;
     unsigned deopt_literals, deopt_shared, deopt_inlinings; /* indexes */
     unsigned regexp_code_kind;
-    bool fixed_scope_header;  /* a ScopeInfo has raw flags and its source range at the front */
-    bool flagged_code_deltas; /* a position table's code deltas are unsigned, above two flag bits */
+    bool fixed_scope_header;          /* a ScopeInfo has raw flags and its source range at the front */
+    bool flagged_code_deltas;         /* a position table's code deltas are unsigned, above two flag bits */
+    const char *translation_operands; /* a digit for each opcode; NULL where Maglev is not used */
 } V8Version;
 
 typedef struct {

@@ -1,5 +1,5 @@
 v8_lib = static_library('v8',
-  'activity.c', 'calls.c', 'code.c', 'frames.c', 'functions.c', 'heap.c', 'isolate.c', 'layout.c', 'perf_map.c',
+  'activity.c', 'calls.c', 'code.c', 'deopt.c', 'frames.c', 'functions.c', 'heap.c', 'isolate.c', 'layout.c', 'perf_map.c',
   'positions.c', 'source.c', 'threads.c', 'v8.c',
   include_directories: includes,
   dependencies: [script_dep, sourcemap_dep],

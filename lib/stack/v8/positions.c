@@ -1,31 +1,6 @@
 #include "stack/v8/positions.h"
 
-#include <string.h>
-
-typedef struct {
-    const uint8_t *bytes;
-    size_t size, at;
-} Cursor;
-
-static Cursor cursor_over(GBytes *bytes)
-{
-    Cursor cursor = {0};
-    if (bytes)
-        cursor.bytes = g_bytes_get_data(bytes, &cursor.size);
-    return cursor;
-}
-
-static bool next_varint(Cursor *cursor, uint64_t *value)
-{
-    *value = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->size; shift += 7) {
-        uint8_t byte = cursor->bytes[cursor->at++];
-        *value |= (uint64_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return true;
-    }
-    return false;
-}
+#include "stack/v8/cursor.h"
 
 V8Position v8_position_unpack(uint64_t packed)
 {
@@ -83,24 +58,4 @@ bool v8_baseline_bytecode_offset(GBytes *table, GBytes *bytecode, GBytes *sizes,
         return false;
     *bytecode_offset = found;
     return true;
-}
-
-/* The header differs between versions and tiers, but an entry always begins with the return address, the
- * exit's number plus one, and the exit's offset plus one, each in as few bytes as the table needs. */
-uint64_t v8_safepoint_of_exit(const uint8_t *table, size_t size, uint64_t index, uint64_t exit)
-{
-    enum { MAX_OFFSET_BYTES = 3, MAX_INDEX_BYTES = 2 };
-    for (size_t width = 1; width <= MAX_OFFSET_BYTES; width++) {
-        for (size_t index_width = 1; index_width <= MAX_INDEX_BYTES; index_width++) {
-            if ((exit + 1) >> 8 * width || (index + 1) >> 8 * index_width || size <= width)
-                continue;
-            uint64_t wanted = (index + 1) | (exit + 1) << 8 * index_width, return_address = 0;
-            const uint8_t *found = memmem(table + width, size - width, &wanted, index_width + width);
-            if (!found)
-                continue;
-            memcpy(&return_address, found - width, width);
-            return return_address;
-        }
-    }
-    return 0;
 }

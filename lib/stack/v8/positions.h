@@ -19,7 +19,3 @@ V8Position v8_position_at(const V8Version *version, GBytes *table, int64_t code_
  * v8_read_bytecode_sizes. */
 bool v8_baseline_bytecode_offset(GBytes *table, GBytes *bytecode, GBytes *sizes, uint64_t code_offset,
                                  int32_t *bytecode_offset);
-
-/* The return address, as an offset into the code, that deoptimization exit number `index`, at offset `exit`,
- * stands in for; 0 if `table` does not say. */
-uint64_t v8_safepoint_of_exit(const uint8_t *table, size_t size, uint64_t index, uint64_t exit);

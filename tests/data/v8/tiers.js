@@ -42,9 +42,14 @@ function turbofan(x) {
   return inlinedOnce(x) + 1;
 }
 function secondBarrier() { return turbofan(1); }
-function inlinedByMaglev() { return secondBarrier() + 1; }
+function inlinedByMaglev(call) { return call() % 2; }
 function midTier() {
-  return inlinedByMaglev() + 1;
+  let sum = 0;
+  for (let i = 0; i < 3; i++) {
+    sum += i;
+    sum += inlinedByMaglev(i === 2 ? secondBarrier : Date.now);
+  }
+  return sum;
 }
 function thirdBarrier() { return midTier(); }
 function midTierGivenUp() {
