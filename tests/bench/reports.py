@@ -19,7 +19,7 @@ RUNS_OF_A_DAY = 3
 
 def formats() -> list[str]:
     usage = subprocess.run([LOOPLAG, "report", "--help"], check=True, capture_output=True, text=True).stdout
-    return re.findall(r"--format=NAME +(.*)", usage)[0].split(", ")
+    return str(re.findall(r"--format=NAME +(.*)", usage)[0]).split(", ")
 
 
 def measure(recording: Path, name: str, output: Path) -> tuple[float, float]:
