@@ -4,9 +4,10 @@ static void mark_plumbing(const Stack *stack, bool is_folded[STACK_MAX_FRAMES])
 {
     bool has_left_kernel = false;
     for (guint i = 0; i < stack->depth; i++) {
-        const Frame *frame = stack->frames[i], *caller = i + 1 < stack->depth ? stack->frames[i + 1] : NULL;
+        const Frame *frame = stack->frames[i];
         bool is_innermost = !has_left_kernel && frame->kind != FRAME_KERNEL;
-        bool is_called_by_program = caller && caller->owner != OWNER_SYSTEM && frame->kind != FRAME_KERNEL;
+        bool is_called_by_program = i + 1 < stack->depth && stack->frames[i + 1]->owner != OWNER_SYSTEM &&
+                                    frame->kind != FRAME_KERNEL;
         has_left_kernel = has_left_kernel || is_innermost;
         is_folded[i] = frame->owner == OWNER_SYSTEM && !is_innermost && !is_called_by_program;
     }

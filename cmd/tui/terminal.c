@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -197,20 +198,27 @@ bool terminal_is_present(GError **error)
                 "the dashboard needs a terminal. Run it in one, or use 'looplag report' for text.");
 }
 
+static bool can_move_cursor(void)
+{
+    int status = 0;
+    if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
+        return false;
+    bool can_move = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return can_move;
+}
+
 static SCREEN *open_screen(GError **error)
 {
     if (!terminal_is_present(error))
         return NULL;
-    /* Before curses can take the signal. */
-    catch_stop_signal();
-    SCREEN *screen = newterm(NULL, stdout, stdin);
-    if (screen && tigetstr("cup"))
-        return screen;
-    if (screen) {
-        endwin();
-        delscreen(screen);
+    if (can_move_cursor()) {
+        /* Before curses can take the signal. */
+        catch_stop_signal();
+        SCREEN *screen = newterm(NULL, stdout, stdin);
+        if (screen)
+            return screen;
     }
-    signal(SIGTSTP, SIG_DFL);
     g_autofree char *name = text_printable(g_getenv("TERM") ? g_getenv("TERM") : "");
     fail(error, LOOPLAG_ERROR_ENVIRONMENT,
          "cannot draw on a terminal of type '%s'. Set TERM=xterm-256color, or pipe the output for plain "

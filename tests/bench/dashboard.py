@@ -25,8 +25,8 @@ CLEAR_SCREEN = b"\x1b[2J"
 TOUR = "".join(f"1jjo2jjGg\n3jj45jjlff2/menu\n3/\x15\n+-{window}" for window in "wwww")
 IDLE_TARGET = "setInterval(() => {}, 100); console.log()"
 STORM_TARGET = """
-const block = (ms) => { for (const end = performance.now() + ms; performance.now() < end; ); };
-const stall = () => { block(1.5); setTimeout(stall, 1); };
+const cell = new Int32Array(new SharedArrayBuffer(4));
+const stall = () => { Atomics.wait(cell, 0, 0, 1.2); setImmediate(stall); };
 stall(); console.log();
 """
 
@@ -128,7 +128,7 @@ def measure_rest() -> None:
 
 def measure_memory() -> None:
     with node(STORM_TARGET) as pid, dashboard(pid, "--threshold", "1ms") as opened:
-        for minute in range(1, 9):
+        for minute in range(1, 7):
             opened.watch(60)
             print(f"resident memory after {minute} min of a storm: {opened.rss_mb():.0f} MB", flush=True)
 
