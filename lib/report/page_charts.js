@@ -46,15 +46,16 @@ function timelineLanes() {
       scale: (ms) => (ms < 1 ? ms / 2 : 0.5 + Math.log10(ms)) / (decades.length - 0.5) },
     linear("Utilization", (point) => point.utilization, 1, percent),
     linear("CPU", (point) => point.cpu, roundUp(highest((point) => point.cpu, 1)), cpuPercent),
-    linear("Memory", mebibytes, 2 ** Math.ceil(Math.log2(highest(mebibytes, 1))), memory),
+    { ...linear("Memory", mebibytes, 2 ** Math.ceil(Math.log2(highest(mebibytes, 1))), memory),
+      points: data.timeline.filter((point) => point.rss > 0) },
   ];
 }
 
 // A step for each point, with a break wherever nothing was observed.
-function drawSeries(chart, x, y, value) {
+function drawSeries(chart, x, { y, value, points = data.timeline }) {
   const runs = [];
-  data.timeline.forEach((point, index) => {
-    if (index === 0 || x(point.from) - x(data.timeline[index - 1].to) > 1) runs.push([]);
+  points.forEach((point, index) => {
+    if (index === 0 || x(point.from) - x(points[index - 1].to) > 1) runs.push([]);
     runs.at(-1).push(point);
   });
   for (const run of runs) {
@@ -104,7 +105,7 @@ function drawTimeline(width) {
     shape(title, "tspan", { class: "title" }, lane.title);
     shape(title, "tspan", { dx: 8 }, lane.remark);
     for (const tick of lane.ticks) gridLine(chart, width, lane.y(tick), lane.format(tick));
-    drawSeries(chart, x, lane.y, lane.value);
+    drawSeries(chart, x, lane);
     top = base + 8;
   }
   drawTimeAxis(chart, x, width, bottom);

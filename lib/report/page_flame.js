@@ -3,6 +3,7 @@
 const ROW_HEIGHT = 22;
 const NARROWEST_PX = 1.5;
 const NARROWEST_LABEL_PX = 32;
+const RUNTIME_ONLY = { name: "runtime and system only", file: "", owner: "system" };
 
 const flame = { root: null, zoomed: null };
 const flameControl = (selector) => select(`#flame .controls ${selector}`);
@@ -23,10 +24,12 @@ function flamePaths(entries) {
   }).filter(({ self }) => self > 1e-6);
 }
 
-// Keeps the program's own frames and the call that the innermost of them made. A stack with none is kept whole.
+// Keeps the program's own frames and the call that the innermost of them made. Of a stack with none, it keeps
+// the innermost frame outside the kernel.
 function withoutRuntime(path) {
   const innermost = path.findLastIndex((frame) => frame.owner !== "system");
-  return innermost < 0 ? path : path.filter((frame, index) => frame.owner !== "system" || index === innermost + 1);
+  if (innermost >= 0) return path.filter((frame, index) => frame.owner !== "system" || index === innermost + 1);
+  return path.length > 1 ? [RUNTIME_ONLY, path.findLast((frame) => frame.kind !== "kernel") ?? path.at(-1)] : path;
 }
 
 function buildFlame() {
@@ -111,6 +114,7 @@ if (data.tally.blocked || data.busyFlame) {
   flameControl("select").hidden = !data.busyFlame;
   flameControl("option[value=stallFlame]").disabled = !data.tally.blocked;
   flameControl("select").value = data.tally.blocked ? "stallFlame" : "busyFlame";
+  flameControl("[type=checkbox]").checked = frames.every((frame) => frame.owner === "system");
   flameControl("select").onchange = flameControl("[type=checkbox]").onchange = () => {
     buildFlame();
     drawFlame();
