@@ -5,3 +5,5 @@ scenes_dep = declare_dependency(
   dependencies: [model_dep, cc.find_library('m')],
 )
 executable('synthesize', 'synthesize.c', dependencies: [recording_dep, scenes_dep])
+executable('bare_loop', 'bare_loop.c', include_directories: includes, dependencies: dependency('threads'))
+executable('load', 'load.c', include_directories: includes)
