@@ -125,6 +125,9 @@ static Ruling hear_case(Registry *registry, Watched *thread, const Present *pres
 {
     const struct candidate *candidate = &present->thread.candidate;
     const Runtime *runtime = registry_runtime(registry, thread);
+    /* With no room to count its turns, it would read as idle. The probe has counted it as lost. */
+    if (present->thread.short_of_counters)
+        return RULING_REJECTED;
     /* Of a program that was gone before we looked, side threads may be a runtime's own. */
     if (!thread->program->reader && !watched_is_main(thread))
         return RULING_REJECTED;

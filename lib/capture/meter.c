@@ -86,6 +86,8 @@ static int shorter_bin_first(gconstpointer a, gconstpointer b)
 void meter_read(Registry *registry, Watched *thread, Interval *interval)
 {
     Meter *meter = &thread->meter;
+    if (thread->live->short_of_counters)
+        meter_stop(thread, interval->end_ns, true);
     LoopInterval *entry = interval_add_loop(interval, thread->loop_id);
     uint64_t end_ns = meter->end_ns ? meter->end_ns : interval->end_ns;
     entry->observed_ns = end_ns > meter->until_ns && !meter->drops_rest ? end_ns - meter->until_ns : 0;

@@ -132,7 +132,10 @@ bool syscall_hook_prepare(SyscallHook *hook, struct bpf_object *object)
                    true) == 0;
     for (size_t i = 0; i < G_N_ELEMENTS(hooked); i++) {
         struct bpf_program *program = program_named(object, "fentry_", hooked[i].name);
-        g_autofree char *function = g_strconcat(SYSCALL_FUNCTION_PREFIX, hooked[i].name, NULL);
+        /* A syscall with no arguments is an alias, which BTF may list under another name. */
+        g_autofree char *function = hooked[i].number == SYSCALL_restart_syscall
+                                        ? g_strdup("do_restart_poll")
+                                        : g_strconcat(SYSCALL_FUNCTION_PREFIX, hooked[i].name, NULL);
         if (exists_here(i) && (bpf_program__set_autoload(program, true) ||
                                bpf_program__set_attach_target(program, 0, function)))
             return false;

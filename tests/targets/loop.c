@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <glib-unix.h>
 #include <liburing.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
@@ -16,6 +18,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -235,6 +238,29 @@ static void fork_often(long count)
     }
 }
 
+/* From here on, any call that this loop does not need kills it. */
+static void confine(long unused G_GNUC_UNUSED)
+{
+#define ALLOW(name) \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        ALLOW(read),
+        ALLOW(write),
+        ALLOW(lseek),
+        ALLOW(newfstatat),
+        ALLOW(fstat),
+        ALLOW(brk),
+        ALLOW(epoll_pwait),
+        ALLOW(clock_nanosleep),
+        ALLOW(clock_gettime),
+        ALLOW(exit_group),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+    };
+    g_assert_true(
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){G_N_ELEMENTS(filter), filter}) == 0);
+}
+
 static const struct {
     const char *name;
     void (*run)(long);
@@ -255,6 +281,7 @@ static const struct {
     {"exec", spin_and_exec},
     {"threads", start_threads},
     {"forks", fork_often},
+    {"confine", confine},
 };
 
 static void obey(void)

@@ -8,3 +8,4 @@ executable('loop', 'loop.c',
   dependencies: [glib, liburing, threads],
   override_options: ['b_sanitize=none'],
 )
+shared_module('stepped_clock', 'stepped_clock.c', override_options: ['b_sanitize=none'])
