@@ -54,6 +54,15 @@ static void bins_remove(GArray *bins, uint64_t value_ns)
         bin->value_ns = (sum_ns - MIN(value_ns, sum_ns)) / bin->count;
 }
 
+bool slice_has_turn(const Slice *slice, uint64_t wall_ns)
+{
+    const GArray *bins = slice->bins[SERIES_TURN];
+    for (guint i = bins->len; i-- > 0;)
+        if (distance(g_array_index(bins, Bin, i).value_ns, wall_ns) <= wall_ns / 16)
+            return true;
+    return false;
+}
+
 void slice_remove_turn(Slice *slice, TurnLength length)
 {
     bins_remove(slice->bins[SERIES_TURN], length.wall_ns);

@@ -18,6 +18,8 @@ void slice_set(Slice *slice, const LoopInterval *entry, TurnLength before);
 void slice_clear(Slice *slice);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Slice, slice_clear)
 
+/* Whether a turn of about this wall time lies inside the slice. */
+bool slice_has_turn(const Slice *slice, uint64_t wall_ns);
 /* Takes out a turn that lies inside the slice. */
 void slice_remove_turn(Slice *slice, TurnLength length);
 /* Extends a slice, which may be {0}, by the one that follows it. Close bins are joined, to bound its size. */

@@ -78,13 +78,16 @@ void tracked_remove_excused_turns(TrackedLoop *tracked, const Interval *interval
     guint done = 0;
     for (; excused && done < excused->len; done++) {
         const Stall *stall = excused->pdata[done];
-        if (stall->start_ns + stall->duration_ns > interval->end_ns)
+        bool is_carried = stall->start_ns < interval->start_ns && slice->carried.wall_ns > 0;
+        bool is_here = is_carried || slice_has_turn(slice, stall->duration_ns);
+        /* The bins are read a moment after the interval's end, and may hold a turn that ended in between. */
+        if (stall->start_ns + stall->duration_ns > interval->end_ns && (!is_here || slice->open.wall_ns > 0))
             break;
         if (stall->start_ns < interval->start_ns)
             window_sum_drop_tail(&tracked->all);
-        if (stall->start_ns < interval->start_ns && slice->carried.wall_ns > 0)
+        if (is_carried)
             slice->carried = (TurnLength){0};
-        else
+        else if (is_here)
             slice_remove_turn(slice, (TurnLength){stall->duration_ns, stall_own_ns(stall)});
     }
     if (done > 0)

@@ -149,6 +149,17 @@ static void test_an_excused_stall_is_listed_but_not_counted(void)
     g_assert_cmpuint(culprit_at(culprits, 0)->tally.count, ==, 2);
 }
 
+static void test_an_excused_turn_leaves_the_bins_that_hold_it(void)
+{
+    g_autoptr(Summary) summary = begin((SummaryOptions){.excuse_stall = is_file_stall});
+    feed(summary, stall_at(702, 300, LOAD_MENU));
+    feed(summary, interval_at(0, 1, 300));
+    feed(summary, stall_at(2001, 200, LOAD_MENU));
+    feed(summary, interval_at(1, 1, 7));
+    feed(summary, interval_at(2, 1, 200));
+    g_assert_cmpuint(longest_delay_ms(summary, WINDOW_ALL), ==, 7);
+}
+
 static void test_restart_warmup_and_stop(void)
 {
     g_autoptr(Summary) summary = begin((SummaryOptions){.warmup_ns = NS_PER_S});
@@ -236,6 +247,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/summary/ongoing", test_an_ongoing_stall_is_replaced);
     g_test_add_func("/summary/bounded", test_stalls_are_bounded_and_totals_exact);
+    g_test_add_func("/summary/excused-late", test_an_excused_turn_leaves_the_bins_that_hold_it);
     g_test_add_func("/summary/excused", test_an_excused_stall_is_listed_but_not_counted);
     g_test_add_func("/summary/restart", test_restart_warmup_and_stop);
     g_test_add_func("/summary/flat", test_a_live_summary_stays_flat);
