@@ -196,7 +196,7 @@ GPtrArray *evidence_gaps(const Evidence *evidence)
     else if (overview->unfinished)
         add_gap(gaps, "The recording was cut short. Record again, and let looplag end by itself.");
     else if (evidence->mark_ns[MARK_LOAD_START] && !evidence->mark_ns[MARK_LOAD_END])
-        add_gap(gaps, "The run ended before the load did. Check that the server stays up.");
+        add_gap(gaps, "The run ended before the load did. Keep the server up, and do not interrupt looplag.");
     find_loop_gaps(gaps, evidence);
     if (overview->lost.stalls > 0)
         add_gap(gaps, "%" PRIu64 " stalls were lost. Raise --threshold, so that there are fewer.",
