@@ -160,6 +160,8 @@ Status command_doctor(char **argv, GError **error)
     g_option_context_set_summary(
         context, "Checks the kernel, privileges and hooks. With a PID, also its runtime, its loops and the\n"
                  "kinds of frames that its stacks will have.");
+    g_option_context_set_description(context,
+                                     "Examples:\n  sudo looplag doctor\n  sudo looplag doctor 4242\n");
     g_auto(GStrv) arguments = g_strdupv(argv);
     guint64 pid = 0;
     if (!g_option_context_parse_strv(context, &arguments, error))
