@@ -34,6 +34,7 @@ typedef struct {
     RecordingWriter *writer;
     Child *load;
     int load_status;
+    bool gave_up;
     Stage stage;
     uint64_t stage_start_ns;
     GError *error;
@@ -153,22 +154,32 @@ static void give_up_on_hang(LiveGate *gate, const Stall *stall)
 {
     const LoopState *state = g_tree_lookup(gate->evidence->loops, GUINT_TO_POINTER(stall->loop_id));
     if (stall->ongoing && state && !state->exemption &&
-        stall->duration_ns > MAX(gate->drive->timeout_ns, rules_hang_ns(gate->evidence->rules)))
+        stall->duration_ns > MAX(gate->drive->timeout_ns, rules_hang_ns(gate->evidence->rules))) {
+        gate->gave_up = true;
         session_stop(gate->session);
+    }
 }
 
-static void note_never_ready(LiveGate *gate)
+static char *never_ready_text(const LiveGate *gate)
 {
-    g_auto(Event) event = event_new(EVENT_NOTICE);
-    event.notice->kind = NOTICE_NOT_MEASURED;
     g_autofree char *reason =
         gate->stage > STAGE_WAITING ? g_strdup("The server did not settle")
         : gate->drive->port && evidence_has_polling_loop(gate->evidence)
             ? g_strdup_printf("Port %u accepted no connection on loopback", gate->drive->port)
             : g_strdup("No loop to judge was polling");
-    event.notice->text = g_strdup_printf(
+    return g_strdup_printf(
         "%s after %s, so nothing was measured under load. Check the server's output, --port and --timeout.",
         reason, duration_text(summary_time(gate->evidence->summary, session_now_ns(gate->session))).text);
+}
+
+/* A run that we ended early must not pass, now or from its recording, even if the stall ended meanwhile. */
+static void note_early_end(LiveGate *gate)
+{
+    g_auto(Event) event = event_new(EVENT_NOTICE);
+    event.notice->kind = NOTICE_NOT_MEASURED;
+    event.notice->text = gate->stage < STAGE_MEASURING
+                             ? never_ready_text(gate)
+                             : g_strdup("A stall or a start-up outlasted --timeout, which ended the run.");
     keep(gate, &event);
 }
 
@@ -177,8 +188,8 @@ static void on_event(const Event *event, void *context)
     LiveGate *gate = context;
     if (event->kind == EVENT_END) {
         Event end = *event;
-        if (gate->stage < STAGE_MEASURING)
-            note_never_ready(gate);
+        if (gate->stage < STAGE_MEASURING || gate->gave_up)
+            note_early_end(gate);
         if (gate->load_status != 0)
             end.end.command_status = gate->load_status;
         keep(gate, &end);

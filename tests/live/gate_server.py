@@ -25,7 +25,10 @@ def gate_server(
     port = free_port()
     load = " ".join(["./load.sh", *paths])
     environment = {**environment_off_github(), "PORT": str(port), **variables}
-    return looplag("gate", "--port", port, "--load", load, *options, "--", *command, cwd=APP, env=environment)
+    result: subprocess.CompletedProcess[str] = looplag(
+        "gate", "--port", port, "--load", load, *options, "--", *command, cwd=APP, env=environment
+    )
+    return result
 
 
 def environment_off_github() -> dict[str, str]:

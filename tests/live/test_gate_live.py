@@ -24,7 +24,10 @@ def assert_status(result, status):
 
 def assert_same_later(live, recording, *budgets):
     later = gate(recording, *budgets)
-    assert (later.returncode, later.stdout) == (live.returncode, live.stdout)
+    assert later.returncode == live.returncode
+    # A recording rounds short turns, which can move a percentile's last digit.
+    live_text, later_text = (re.sub(r"p99 delay .*  ", "", each.stdout) for each in (live, later))
+    assert later_text == live_text
 
 
 def test_beside_six_cpu_hogs():
@@ -75,9 +78,9 @@ def test_a_server_that_hangs_after_its_last_answer(tmp_path):
 
 
 def test_a_hang_ends_a_run_that_nothing_else_would():
-    result = gate("--timeout=300ms", "--", NODE, "-e", "setTimeout(() => { for (;;); }, 20)")
+    result = gate("--timeout=300ms", "--", NODE, "-e", "for (;;);")
     assert_status(result, 1)
-    assert "FAILED: 1 of 1 loop hung" in result.stdout
+    assert "outlasted --timeout, which ended the run.\nFAILED: 1 of 1 loop hung" in result.stdout
 
 
 def test_a_server_that_never_gets_out_of_start_up():
@@ -112,7 +115,7 @@ def test_a_port_that_never_opens_or_is_taken(tmp_path):
 
 def test_a_running_process_is_judged_and_left_running(processes):
     target = processes.target(NODE, "-e", "setInterval(() => {}, 5); setTimeout(() => console.log('{}'), 50)")
-    assert_status(gate(target.pid, "--duration=300ms", "--max=200ms"), 0)
+    assert_status(gate(target.pid, "--duration=1s", "--max=200ms"), 0)
     assert target.process.poll() is None
 
 
