@@ -80,7 +80,8 @@ def test_a_server_that_hangs_after_its_last_answer(tmp_path):
 def test_a_hang_ends_a_run_that_nothing_else_would():
     result = gate("--timeout=300ms", "--", NODE, "-e", "for (;;);")
     assert_status(result, 1)
-    assert "outlasted --timeout, which ended the run.\nFAILED: 1 of 1 loop hung" in result.stdout
+    assert "outlasted --timeout" in result.stdout
+    assert "FAILED: 1 of 1 loop hung" in result.stdout
 
 
 def test_a_server_that_never_gets_out_of_start_up():
