@@ -7,7 +7,7 @@ import time
 
 import pytest
 from harness import TARGETS, looplag, report, wait_until
-from servers import BACKTRACKING_REQUEST, Server
+from daemons import BACKTRACKING_REQUEST, Server
 from truth import LOOP, assert_length, own_ms, own_stalls, stall_during, wait_for_intervals, wait_for_state
 
 IDLE_S = int(os.environ.get("LOOPLAG_IDLE_S", "3"))

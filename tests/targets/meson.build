@@ -1,11 +1,15 @@
-threads = dependency('threads')
-executable('pollers', 'pollers.c', dependencies: [glib, threads])
-
-# So that plain `meson setup` needs nothing that only tests do.
-liburing = dependency('liburing', required: false, disabler: true, include_type: 'system')
-executable('loop', 'loop.c',
-  c_args: ['-O2', '-fomit-frame-pointer', '-fno-optimize-sibling-calls'],
-  dependencies: [glib, liburing, threads],
-  override_options: ['b_sanitize=none'],
+# These are watched, not tested, so they are built plainly whatever looplag is built with.
+plain = declare_dependency(
+  compile_args: ['-O2', '-fno-sanitize=all'],
+  link_args: '-fno-sanitize=all',
+  dependencies: dependency('threads'),
 )
-shared_module('stepped_clock', 'stepped_clock.c', override_options: ['b_sanitize=none'])
+# Optional, so that `meson setup` needs nothing that only tests do.
+liburing = dependency('liburing', required: false, disabler: true, include_type: 'system')
+
+executable('loop', 'loop.c',
+  c_args: ['-fomit-frame-pointer', '-fno-optimize-sibling-calls'],
+  dependencies: [glib, liburing, plain],
+)
+executable('pollers', 'pollers.c', dependencies: [glib, plain])
+shared_module('stepped_clock', 'stepped_clock.c', dependencies: plain)
