@@ -33,12 +33,18 @@ def judged(is_met: bool, target: str) -> str:
     return f"{target}: {'met' if is_met else 'missed'}"
 
 
-def own_use(what: str, pid: int, during: Callable[[], object], core_percent: float, limit_mb: int) -> Rows:
+def own_use(
+    what: str, recorder: harness.Recorder, during: Callable[[], object], core_percent: float, limit_mb: int
+) -> Rows:
+    """The stalls are shown because a noisy machine makes some in any target, and each costs CPU time."""
+    pid = recorder.process.pid
     start_ns, start_cpu_ns = time.monotonic_ns(), usage.cpu_ns(pid)
     during()
     percent = 100 * (usage.cpu_ns(pid) - start_cpu_ns) / (time.monotonic_ns() - start_ns)
     peak_mb = usage.megabytes(pid, "VmHWM")
-    yield f"{what}: CPU", f"{percent:.2f}% of a core", judged(percent <= core_percent, f"{core_percent}%")
+    stalls = {(stall["loop"], stall["start_ns"]) for stall in recorder.events("stall")}
+    use = f"{percent:.2f}% of a core, with {sum(at_ns >= start_ns for _, at_ns in stalls):,} stalls"
+    yield f"{what}: CPU", use, judged(percent <= core_percent, f"{core_percent}%")
     yield f"{what}: peak RSS", f"{peak_mb:.0f} MB", judged(peak_mb <= limit_mb, f"{limit_mb} MB")
 
 
@@ -90,11 +96,10 @@ def healthy(rig: Rig, options: Options) -> Rows:
     server = servers.node_http(rig)
     server.load(options.seconds / 5)
     with rig.looplag(server.pid) as recorder:
-        pid = recorder.process.pid
         yield from own_use(
-            "Healthy, 2,000 requests a second", pid, lambda: server.load(options.seconds, 2000), 0.5, 40
+            "Healthy, 2,000 requests a second", recorder, lambda: server.load(options.seconds, 2000), 0.5, 40
         )
-        locked_mb = sum(info["memlock"] for info in usage.bpf_maps(pid)) / 1e6
+        locked_mb = sum(info["memlock"] for info in usage.bpf_maps(recorder.process.pid)) / 1e6
         yield "Kernel memory in BPF maps", f"{locked_mb:.0f} MB", ""
 
 
@@ -102,11 +107,9 @@ def storm_of(rig: Rig, seconds: float, turn_ms: float, threshold: str) -> Rows:
     target = servers.node_target(rig)
     turns, what = int(seconds * 1000 / turn_ms), f"Every turn a stall of {turn_ms} ms, threshold {threshold}"
     with rig.looplag(target.pid, "--threshold", threshold) as recorder:
-        yield from own_use(what, recorder.process.pid, lambda: target.ask("storm", turns, turn_ms), 10, 100)
-    report = harness.report(recorder.path)
-    stalls, lost = report["merged"]["stalls"], report["lost"]
-    yield f"{what}: stalls", f"{stalls:,} for {turns:,} planted", ""
-    yield f"{what}: lost", f"{lost['stalls']} stalls, {lost['samples']} samples", ""
+        yield from own_use(what, recorder, lambda: target.ask("storm", turns, turn_ms), 10, 100)
+    lost = harness.report(recorder.path)["lost"]
+    yield f"{what}: lost", f"{lost['stalls']} of {turns:,} stalls; {lost['samples']} samples", ""
 
 
 def storm(rig: Rig, options: Options) -> Rows:
@@ -145,7 +148,7 @@ def scale(rig: Rig, options: Options) -> Rows:
     what, start_s = f"{loops} loops in {len(targets)} processes", time.monotonic()
     with rig.looplag(*(target.pid for target in targets), loops=loops) as recorder:
         yield f"{what}: until all are found", f"{time.monotonic() - start_s:.1f} s", ""
-        yield from own_use(what, recorder.process.pid, lambda: time.sleep(options.seconds), 3, 150)
+        yield from own_use(what, recorder, lambda: time.sleep(options.seconds), 3, 150)
 
 
 def start_and_exit(rig: Rig, options: Options) -> Rows:
