@@ -57,7 +57,7 @@ GArray *cgroup_pids(const char *path, GError **error)
             : NULL;
     if (!tree) {
         fail(error, LOOPLAG_ERROR_INPUT,
-             "There is no cgroup %s. Give a directory under " CGROUP_ROOT
+             "there is no cgroup %s. Give a directory under " CGROUP_ROOT
              ", or a path from /proc/PID/cgroup.",
              path);
         return NULL;

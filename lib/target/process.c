@@ -24,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 static bool fail_gone(int32_t pid, GError **error)
 {
-    return fail(error, LOOPLAG_ERROR_INPUT, "There is no process %d. Find its PID with ps or pgrep.", pid);
+    return fail(error, LOOPLAG_ERROR_INPUT, "there is no process %d. Find its PID with ps or pgrep.", pid);
 }
 
 static bool fail_open(int32_t pid, int cause, GError **error)
@@ -33,10 +33,10 @@ static bool fail_open(int32_t pid, int cause, GError **error)
         return fail_gone(pid, error);
     if (cause == EACCES || cause == EPERM)
         return fail(error, LOOPLAG_ERROR_ENVIRONMENT,
-                    "No permission to read process %d. Run looplag with sudo, or give it CAP_SYS_PTRACE.",
+                    "no permission to read process %d. Run looplag with sudo, or give it CAP_SYS_PTRACE.",
                     pid);
     return fail(error, LOOPLAG_ERROR_ENVIRONMENT,
-                "Cannot open process %d: %s. Check the limit on open files, and any seccomp filter.", pid,
+                "cannot open process %d: %s. Check the limit on open files, and any seccomp filter.", pid,
                 g_strerror(cause));
 }
 
@@ -89,7 +89,7 @@ static bool inspect(Process *process, GError **error)
         return fail(error, LOOPLAG_ERROR_INPUT,
                     "%d is a kernel thread, which has no event loop. Give a server's PID.", process->pid);
     if (process_has_exited(process))
-        return fail(error, LOOPLAG_ERROR_INPUT, "Process %d has exited. Give the PID of one that is running.",
+        return fail(error, LOOPLAG_ERROR_INPUT, "process %d has exited. Give the PID of one that is running.",
                     process->pid);
     char byte;
     if (readlinkat(process->directory, "exe", &byte, 1) < 0 && errno != ENOENT)

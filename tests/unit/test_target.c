@@ -99,7 +99,7 @@ static gpointer open_own_thread(gpointer unused)
 
 static void test_open(void)
 {
-    assert_refused(INT32_MAX, "There is no process");
+    assert_refused(INT32_MAX, "there is no process");
     g_thread_join(g_thread_new("other", open_own_thread, NULL));
 
     g_autoptr(Process) self = open_self();
@@ -262,7 +262,7 @@ static void test_cgroup(void)
     g_assert_true(pids->len == 2 && memcmp(pids->data, expected, sizeof expected) == 0);
     g_autoptr(GError) error = NULL;
     g_assert_null(cgroup_pids("/no/such.slice", &error));
-    g_assert_nonnull(strstr(error->message, "There is no cgroup /no/such.slice"));
+    g_assert_nonnull(strstr(error->message, "there is no cgroup /no/such.slice"));
 }
 
 int main(int argc, char **argv)
