@@ -12,8 +12,6 @@
 /* Bounds the work on a stack that is full of code addresses. */
 #define MAX_CALLS_EXAMINED 512
 #define CALLERS_CHECKED 4
-/* How far before its variants a dispatcher written in assembly may lie. */
-#define ASSEMBLY_FILE_BYTES 32768
 /* Above these, arm64 signs its return addresses. */
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
@@ -169,15 +167,13 @@ static bool has_live_callers(Walk *walk, Cursor cursor)
 }
 
 /* Steps over a run of frames that have neither tables nor frame pointers, as musl's have not, to the call
- * that entered it. Or, with `has_tables`, over one whose tables failed us. Gives the function that was
- * called. */
-static bool step_by_search(Walk *walk, Cursor *cursor, bool has_tables, uint64_t *entered)
+ * that entered it. Gives the function that was called. */
+static bool step_by_search(Walk *walk, Cursor *cursor, uint64_t *entered)
 {
     uint64_t sp = cursor->registers.value[REGISTER_SP], word;
     for (uint64_t at = sp; at - sp < SEARCH_BYTES && stack_copy_read(&walk->stack, at, &word); at += WORD) {
         if (examine_call(walk, word, entered) != CALL_DIRECT || !rule_at(walk, word - 1) ||
-            (has_tables ? cursor_pc(cursor) - *entered > ASSEMBLY_FILE_BYTES
-                        : rule_at(walk, *entered) != NULL))
+            rule_at(walk, *entered))
             continue;
         Cursor caller = {.registers = cursor->registers, .fp_is_lost = true};
         caller.registers.value[REGISTER_PC] = word;
@@ -217,16 +213,10 @@ static bool step(Walk *walk, Cursor *cursor, NativeFrame *frame, uint64_t *enter
     const CfiRule *rule = frame->module ? rule_at(walk, frame->pc) : NULL;
     if (rule && rule->is_signal_frame && !cursor->pc_is_exact)
         frame->address++; /* the kernel made up this return address, and no call precedes it */
-    Cursor before = *cursor;
-    if (rule && step_by_cfi(walk, rule, cursor))
-        return true;
-    *cursor = before;
-    /* OpenSSL's AVX2 code keeps its caller's stack pointer below its own, where the copy does not reach. */
     if (rule)
-        return walk->unwinder->keeps_frame_pointers && before.pc_is_exact && !rule->is_outermost &&
-               step_by_search(walk, cursor, true, &(uint64_t){0});
+        return step_by_cfi(walk, rule, cursor);
     bool is_in_musl = frame->module && may_be_musl(walk->unwinder, frame->module);
-    if (is_in_musl && step_by_search(walk, cursor, false, entered))
+    if (is_in_musl && step_by_search(walk, cursor, entered))
         return true;
     frame->caller_unsure = is_in_musl || !walk->unwinder->keeps_frame_pointers;
     *entered = 0;
