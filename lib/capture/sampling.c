@@ -43,6 +43,15 @@ static void configure(StackReader *reader, Watched *thread, const RawSample *raw
     thread->live->orders.script.runtime = thread->script.runtime;
 }
 
+static bool is_in_same_sleep(const Registry *registry, const Watched *thread,
+                             const struct sample_record *sample)
+{
+    struct thread now;
+    probe_copy_thread(registry->probe, thread->index, &now);
+    return (sample->flags & SAMPLE_ASLEEP) && now.life == LIFE_WATCHED && is_asleep(now.progress.activity) &&
+           now.progress.since_ns == sample->head.time_ns;
+}
+
 Reading sampling_read(Registry *registry, Watched *thread, const struct sample_record *sample)
 {
     StackReader *reader = registry_reader(registry, thread);
@@ -50,6 +59,14 @@ Reading sampling_read(Registry *registry, Watched *thread, const struct sample_r
         return (Reading){.stack = stack_new(NULL, 0), .frames_missing = true};
     RawSample raw = raw_sample(sample);
     configure(reader, thread, &raw);
+    /* A sleep is sampled once: if that came before the thread was configured, this is the only chance. */
+    g_autofree struct script_trace *late = NULL;
+    if (!raw.script && thread->script.runtime != SCRIPT_NONE && is_in_same_sleep(registry, thread, sample)) {
+        late = g_new(struct script_trace, 1);
+        stack_reader_walk(reader, &thread->script, &sample->registers, late);
+        raw.script = is_in_same_sleep(registry, thread, sample) ? late->bytes : NULL;
+        raw.script_size = late->size;
+    }
     return stack_reader_read(reader, &thread->script, &raw);
 }
 
@@ -69,15 +86,6 @@ static bool name_subject(Registry *registry, Watched *thread, struct sample_reco
         return probe_describe(registry->probe, thread->identity.tid, polled_fd, sample);
     }
     return true;
-}
-
-static bool is_in_same_sleep(const Registry *registry, const Watched *thread,
-                             const struct sample_record *sample)
-{
-    struct thread now;
-    probe_copy_thread(registry->probe, thread->index, &now);
-    return (sample->flags & SAMPLE_ASLEEP) && now.life == LIFE_WATCHED && is_asleep(now.progress.activity) &&
-           now.progress.since_ns == sample->head.time_ns;
 }
 
 struct sample_record *sampling_take_asleep(Registry *registry, Watched *thread,
