@@ -16,7 +16,18 @@ from node_naming import CHURN, Json, attach, favour, judge_churn, stall_during
 
 SAMPLES = 10_000
 STALL_MS = 16
-KINDS = ["busy", "pbkdf2", "regexp", "json", "atomics", "exec", "nexttick", "promises", "callbacks", "a_then_b"]
+KINDS = [
+    "busy",
+    "pbkdf2",
+    "regexp",
+    "json",
+    "atomics",
+    "exec",
+    "nexttick",
+    "promises",
+    "callbacks",
+    "a_then_b",
+]
 
 
 def moving_heap(processes: Processes) -> None:
@@ -27,7 +38,7 @@ def moving_heap(processes: Processes) -> None:
             target.ask("churn", 30)
     recorder.stop()
     samples, time_ms, wrong = judge_churn(recorder.events(), target.pid)
-    shares = ", ".join(f"{name} {ms / sum(time_ms.values()):.2%}" for name, ms in time_ms.most_common())
+    shares = ", ".join(f"{name} {ms / sum(time_ms.values()):.2%}" for name, ms in sorted(time_ms.items()))
     print(f"node {target.ready['node']}, moving heap: {samples} samples, {len(wrong)} wrong stacks; {shares}")
     for stack in wrong:
         print("  ", [(frame["function"], frame["line"]) for frame in stack if frame["kind"] == "js"])
@@ -41,7 +52,7 @@ def share_named(processes: Processes) -> None:
     stalls = [stall_during(report, target.pid, span) for span in spans]
     own = [stall for stall in stalls if stall["cause"] != "runqueue"]
     named = [stall for stall in own if stall["culprit"] and stall["culprit"]["precision"] != "unresolved"]
-    print(f"stalls of {STALL_MS} ms or more: {len(named)} of {len(own)} named; {len(stalls) - len(own)} waited for a CPU")
+    print(f"own stalls over 15 ms: {len(named)} of {len(own)} named; {len(stalls)} in all")
 
 
 def latency(processes: Processes) -> None:
@@ -50,6 +61,7 @@ def latency(processes: Processes) -> None:
     arrivals: list[tuple[int, Json]] = []
 
     def listen() -> None:
+        assert watch.stdout
         for line in watch.stdout:
             arrivals.append((time.monotonic_ns(), json.loads(line)))
 
@@ -62,8 +74,10 @@ def latency(processes: Processes) -> None:
     watch.wait()
     stalls = [{**event, "at_ns": at_ns} for at_ns, event in arrivals if event["type"] == "stall"]
     ended = {"stalls": [stall for stall in stalls if not stall["ongoing"]]}
-    first, *later = ((stall_during(ended, target.pid, span)["at_ns"] - span["end_ns"]) / 1e6 for span in spans)
-    print(f"named after its end: first {first:.1f} ms; later median {statistics.median(later):.1f}, max {max(later):.1f}")
+    first, *later = (
+        (stall_during(ended, target.pid, span)["at_ns"] - span["end_ns"]) / 1e6 for span in spans
+    )
+    print(f"named after: first {first:.1f} ms, then {statistics.median(later):.1f} (max {max(later):.1f})")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -77,10 +77,10 @@ def is_true_of_churn(stack: list[Json]) -> bool:
     return True
 
 
-def judge_churn(events: list[Json], pid: int) -> tuple[int, Counter[str], list[list[Json]]]:
+def judge_churn(events: list[Json], pid: int) -> tuple[int, dict[str, float], list[list[Json]]]:
     """The number of samples, their time by the culprit's precision, and the stacks that cannot be true."""
     samples, wrong = 0, []
-    time_ms: Counter[str] = Counter()
+    time_ms: dict[str, float] = defaultdict(float)
     for stall, profile in profiles(events):
         if stall["pid"] != pid:
             continue

@@ -67,7 +67,13 @@ def await_ongoing(recorder, function):
 
 
 def make_bundle(path):
-    esbuild = [ROOT / "tests/node_modules/.bin/esbuild", "--bundle", "--minify", "--sourcemap", "--platform=node"]
+    esbuild = [
+        ROOT / "tests/node_modules/.bin/esbuild",
+        "--bundle",
+        "--minify",
+        "--sourcemap",
+        "--platform=node",
+    ]
     subprocess.run([*esbuild, BUNDLED / "server.ts", f"--outfile={path}"], check=True, capture_output=True)
     return path
 
@@ -109,8 +115,12 @@ def run(tmp_path_factory):
         spans["endless"] = await_ongoing(recorder, "endlessLoop")
         report = recorder.stop()
         pids = {"bundle": bundle.pid, "cold": express.pid, "warm": express.pid}
-        stalls = {kind: stall_during(report, pids.get(kind, target.pid), span) for kind, span in spans.items()}
-        return SimpleNamespace(target=target, report=report, spans=spans, stalls=stalls, events=recorder.events())
+        stalls = {
+            kind: stall_during(report, pids.get(kind, target.pid), span) for kind, span in spans.items()
+        }
+        return SimpleNamespace(
+            target=target, report=report, spans=spans, stalls=stalls, events=recorder.events()
+        )
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +166,9 @@ def test_a_comparator_shares_its_line_and_call_with_the_sort(run):
 
 def test_the_lesser_consumer_keeps_its_share(run):
     stall = run.stalls["a_then_b"]
-    (profile,) = (profile for event, profile in profiles(run.events) if event["start_ns"] == stall["start_ns"])
+    (profile,) = (
+        profile for event, profile in profiles(run.events) if event["start_ns"] == stall["start_ns"]
+    )
     in_a_ms = sum(ms for stack, ms in profile if any(frame["function"] == "stepA" for frame in stack))
     assert 0.02 < in_a_ms / stall["duration_ms"] < 0.25
 
@@ -205,4 +217,4 @@ def test_a_moving_heap_gives_no_wrong_name(fine_run):
     samples, time_ms, wrong = fine_run.churn
     assert samples > 100
     assert not wrong
-    assert time_ms["line"] > time_ms.total() / 2
+    assert time_ms["line"] > sum(time_ms.values()) / 2

@@ -1,4 +1,4 @@
-"""A Node whose heap cannot be read: delay and native frames still work, and a perf map is used if there is one."""
+"""A Node whose heap cannot be read: native frames still work, and so does a perf map."""
 
 import os
 import shutil
@@ -14,7 +14,9 @@ def disguise(processes, directory):
     """A copy of Node that lacks one of V8's constants, and the environment to run it in."""
     pid = processes.target(NODE, STALLS).pid
     program = Path(f"/proc/{pid}/exe").resolve()
-    libraries = [line.split()[-1] for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if "libnode" in line]
+    libraries = [
+        line.split()[-1] for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if "libnode" in line
+    ]
     original = Path(libraries[0]) if libraries else program
     copy = directory / original.name
     copy.write_bytes(original.read_bytes().replace(b"v8dbg_type_Script__", b"v8dbg_type_Absent__"))

@@ -83,8 +83,9 @@ static void name_zlib_call(const Decoding *decoding, const V8Location *caller)
         return;
     Frame fields = *callee->frame;
     fields.function = word;
-    g_autoptr(Frame) wrapper = callee->frame;
-    callee->frame = frame_new(&fields);
+    Frame *named = frame_new(&fields);
+    frame_unref(callee->frame);
+    callee->frame = named;
 }
 
 static void add_location(const Decoding *decoding, const V8Location *location, uint64_t fp)
@@ -177,17 +178,16 @@ static void add_function_frames(const Decoding *decoding, const struct v8_frame 
 
 static void add_frames(const Decoding *decoding, const struct v8_frame *frame, bool innermost)
 {
-    V8Function *function = NULL;
-    if (frame->kind == V8_FRAME_FUNCTION && frame->cookie.script_id == 0) {
-        /* With no number it is one of Node's C++ functions, which has a native frame. */
-        if (frame->cookie.literal_id >= 0)
-            function = v8_functions_find(decoding->names->functions, frame->cookie, frame->shared);
-        add_frame(decoding, function ? v8_function_frame(function, V8_NO_POSITION) : NULL, frame->fp);
+    bool is_read = frame->kind == V8_FRAME_FUNCTION;
+    /* With no number it is a way into WebAssembly, or one of Node's C++ functions, which has a native frame.
+     */
+    if (is_read && frame->cookie.literal_id < 0)
         return;
-    }
-    if (frame->kind == V8_FRAME_FUNCTION)
-        function = v8_functions_find(decoding->names->functions, frame->cookie, frame->shared);
-    if (function)
+    V8Function *function =
+        is_read ? v8_functions_find(decoding->names->functions, frame->cookie, frame->shared) : NULL;
+    if (is_read && frame->cookie.script_id == 0)
+        add_frame(decoding, function ? v8_function_frame(function, V8_NO_POSITION) : NULL, frame->fp);
+    else if (function)
         add_function_frames(decoding, frame, function, innermost);
     else
         add_frame(decoding, decoding->names->unresolved, frame->fp);

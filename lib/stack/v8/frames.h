@@ -21,7 +21,7 @@ typedef struct {
 } V8Image;
 
 V8Names *v8_names_new(const V8Image *image);
-void v8_names_free(gpointer names);
+void v8_names_free(gpointer data);
 size_t v8_names_bytes(const V8Names *names);
 
 /* What a trace says besides its frames. */

@@ -299,10 +299,10 @@ char *v8_function_callee(V8Function *function, int32_t position)
     if (position < 0 || !is_still_there(function) ||
         !v8_string_text(heap, source, (uint32_t)position - (uint32_t)start, 2 * REACH, &text))
         return NULL;
-    g_autofree void *units = (void *)text.units;
     char letters[2 * REACH + 1] = "";
     for (size_t i = 0; i < text.length; i++)
         letters[i] = (char)MIN(script_text_unit(&text, i), 0x7f);
+    g_free((void *)text.units);
 
     /* Compilers write a call to an import as (0, zlib.gzipSync)(data), whose position is the second "(". */
     if (start > 0 && letters[start] == '(' && letters[start - 1] == ')')

@@ -178,7 +178,7 @@ bool v8_string_text(V8Heap *heap, uint64_t string, uint32_t start, uint32_t max_
     if (type >= FIRST_NON_STRING || start > length)
         return false;
     Piece whole = {string, start, MIN(length - start, max_units), 0};
-    g_autofree void *units = g_malloc(((size_t)whole.count + 1) << !(type & ONE_BYTE));
+    g_autofree void *units = g_malloc0(((size_t)whole.count + 1) << !(type & ONE_BYTE));
     ScriptText result = {units, whole.count, !(type & ONE_BYTE)};
 
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(Piece));

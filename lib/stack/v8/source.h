@@ -8,7 +8,7 @@ typedef struct V8Source V8Source;
 
 /* NULL if the Script cannot be read now. With no `process`, no source map is sought. */
 V8Source *v8_source_new(V8Heap *heap, uint64_t script, const Process *process);
-void v8_source_free(gpointer source);
+void v8_source_free(gpointer data);
 /* About how much memory it holds. */
 size_t v8_source_bytes(const V8Source *source);
 

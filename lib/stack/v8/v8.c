@@ -186,8 +186,9 @@ static void hide_nameless_builtins(const Module *node, Stack **stack)
             kept[depth++] = frames[i];
     if (depth == (*stack)->depth)
         return;
-    g_autoptr(Stack) whole = *stack;
-    *stack = stack_new(kept, depth);
+    Stack *shorter = stack_new(kept, depth);
+    stack_unref(*stack);
+    *stack = shorter;
 }
 
 static void interpret(void *data, const struct script_config *config, const RawSample *sample,
