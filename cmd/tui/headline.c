@@ -168,18 +168,22 @@ static void draw_load(Area line, const LoopRow *row)
         put_figure(&line, "start-up ", ROLE_STRONG, duration_text(row->seen->loop->startup_ns).text, "");
 }
 
-static void put_blame_and_facts(Area line, const Stall *example, Cause cause, const char *facts)
-{
+/* Of `culprit`, or if that is NULL, of the one stall. */
+static void put_blame_and_facts(Area line, const Culprit *culprit, const SeenStall *seen, const char *facts) {
+const Stall *example = seen->stall;
     int facts_columns = text_columns(line.theme, facts) + 3;
     Area kept = take_right(&line, line.width - facts_columns >= LEAST_BLAME_COLUMNS ? facts_columns : 0);
-    put_blame(&line, stall_culprit(example), stall_app_caller(example), cause);
+    if (culprit)
+put_culprit_blame(&line, culprit);
+else
+put_stall_blame(&line, seen);
     line.width += kept.width;
     if (line.width >= facts_columns) {
         put_separator(&line);
         put(&line, ROLE_PLAIN, facts);
     }
     const char *what = example->detail ? example->detail : example->api;
-    if (what && example->cause == cause && line.width > 24) {
+    if (what && (!culprit || example->cause == culprit->cause) && line.width > 24) {
         put_separator(&line);
         put(&line, ROLE_FAINT, what);
     }
@@ -192,7 +196,7 @@ static void draw_culprit(State *state, Area *area, const LoopRow *worst)
         Area line = take_row(area, ROLE_BLOCKED, state->playback.is_live ? "Right now" : "Ongoing");
         putf(&line, ROLE_BADGE_BLOCKED, " stalled %s ", stall_length_label(state, area->theme, stall).text);
         take_left(&line, 1);
-        put_blame_and_facts(line, stall, stall->cause, cause_names[stall->cause]);
+        put_blame_and_facts(line, NULL, worst->seen->ongoing, cause_names[stall->cause]);
         return;
     }
     bool is_whole = true;
@@ -210,7 +214,7 @@ static void draw_culprit(State *state, Area *area, const LoopRow *worst)
                                              is_whole ? "" : area->theme->glyphs->at_least,
                                              duration_text(culprit->tally.blocked_ns).text,
                                              culprit->tally.count, culprit->tally.count == 1 ? "" : "s");
-    put_blame_and_facts(line, culprit->longest->stall, culprit->cause, facts);
+    put_blame_and_facts(line, culprit, culprit->longest, facts);
 }
 
 static void add_pool_warning(State *state, GPtrArray *warnings)

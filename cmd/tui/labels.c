@@ -139,19 +139,40 @@ static void put_dependency(Area *line, const Frame *culprit, const Frame *caller
     put_tail(line, ROLE_PLAIN, caller_place);
 }
 
-void put_blame(Area *line, const Frame *culprit, const Frame *caller, Cause cause)
+/* "Not the code" is said only where the code alone would not have made a stall. */
+static void put_unblamed(Area *line, Cause cause, bool is_over_in_own_time)
 {
-    if (culprit && caller) {
-        put_dependency(line, culprit, caller);
-    } else if (culprit) {
-        put_frame(line, ROLE_CULPRIT, culprit, false);
-    } else if (cause_is_machine(cause)) {
-        put(line, ROLE_MACHINE, "not the code");
-        if (text_columns(line->theme, cause_phrase(cause)) + 2 <= line->width)
-            putf(line, ROLE_MACHINE, ": %s", cause_phrase(cause));
-    } else {
+    if (!cause_is_machine(cause)) {
         put(line, ROLE_FAINT, "no line known");
+        return;
     }
+    put(line, ROLE_MACHINE, is_over_in_own_time ? "mostly the machine" : "not the code");
+    if (text_columns(line->theme, cause_phrase(cause)) + 2 <= line->width)
+        putf(line, ROLE_MACHINE, ": %s", cause_phrase(cause));
+}
+
+static void put_blamed(Area *line, const Frame *culprit, const Frame *caller)
+{
+    if (caller)
+        put_dependency(line, culprit, caller);
+    else
+        put_frame(line, ROLE_CULPRIT, culprit, false);
+}
+
+void put_stall_blame(Area *line, const SeenStall *seen)
+{
+    if (stall_culprit(seen->stall))
+        put_blamed(line, stall_culprit(seen->stall), stall_app_caller(seen->stall));
+    else
+        put_unblamed(line, seen->stall->cause, seen->over_in_own_time);
+}
+
+void put_culprit_blame(Area *line, const Culprit *culprit)
+{
+    if (culprit->frame)
+        put_blamed(line, culprit->frame, culprit->caller);
+    else
+        put_unblamed(line, culprit->cause, culprit->tally.own_count > 0);
 }
 
 void put_separator(Area *line)

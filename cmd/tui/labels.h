@@ -34,7 +34,8 @@ Role cause_role(Cause cause);
 /* "loadMenu menu.js:41". With `whole_path`, as much of the path as fits. */
 void put_frame(Area *line, Role role, const Frame *frame, bool whole_path);
 /* The culprit and the application's line that called it, or why no line is blamed. */
-void put_blame(Area *line, const Frame *culprit, const Frame *caller, Cause cause);
+void put_stall_blame(Area *line, const SeenStall *seen);
+void put_culprit_blame(Area *line, const Culprit *culprit);
 void put_separator(Area *line);
 /* A bar across `share` of the line, of which any share above 0 shows. */
 void put_bar(Area line, Role role, double share);

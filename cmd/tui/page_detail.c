@@ -48,7 +48,7 @@ static void draw_facts(const State *state, Area *page, const SeenStall *seen)
     if (stall_culprit(stall))
         put_frame(&line, ROLE_CULPRIT, stall_culprit(stall), true);
     else
-        put_blame(&line, NULL, NULL, stall->cause);
+        put_stall_blame(&line, seen);
     if (stall_app_caller(stall)) {
         line = take_fact(page, "Caller");
         put_frame(&line, ROLE_STRONG, stall_app_caller(stall), true);

@@ -63,7 +63,7 @@ static void draw_row(Area line, const void *item, void *context)
         put_cell(&line, -PHASE_COLUMNS, ROLE_FAINT,
                  stall->phase == PHASE_UNKNOWN ? "-" : phase_names[stall->phase]);
     Area detail = take_right(&line, table->detail_columns);
-    put_blame(&line, stall_culprit(stall), stall_app_caller(stall), stall->cause);
+    put_stall_blame(&line, seen);
     if (stall->detail || stall->api)
         putf(&detail, ROLE_FAINT, "  %s", stall->detail ? stall->detail : stall->api);
 }

@@ -50,7 +50,7 @@ static void draw_row(Area line, const void *item, void *context)
     put_cell(&line, 6, ROLE_PLAIN, label_printf("%" PRIu64, culprit->tally.count).text);
     put_cell(&line, 7, delay_role(culprit->tally.longest_ns), duration_text(culprit->tally.longest_ns).text);
     put_cell(&line, -9, cause_role(culprit->cause), cause_names[culprit->cause]);
-    put_blame(&line, culprit->frame, culprit->caller, culprit->cause);
+    put_culprit_blame(&line, culprit);
 }
 
 static void draw(State *state, Area area)
