@@ -16,8 +16,8 @@ void *cursor_place(Cursor *cursor, const GPtrArray *items, IdentifyFunc identify
     for (guint i = 0; cursor->index > 0 && i < items->len; i++)
         if (identify(items->pdata[i]) == cursor->item) {
             /* A list that shows its first row goes on showing what arrives there. */
-if (cursor->top > 0)
-cursor->top = (guint)MAX((int)(cursor->top + i - cursor->index), 0);
+            if (cursor->top > 0)
+                cursor->top = (guint)MAX((int)(cursor->top + i - cursor->index), 0);
             cursor->index = i;
             break;
         }

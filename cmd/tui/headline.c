@@ -169,14 +169,15 @@ static void draw_load(Area line, const LoopRow *row)
 }
 
 /* Of `culprit`, or if that is NULL, of the one stall. */
-static void put_blame_and_facts(Area line, const Culprit *culprit, const SeenStall *seen, const char *facts) {
-const Stall *example = seen->stall;
+static void put_blame_and_facts(Area line, const Culprit *culprit, const SeenStall *seen, const char *facts)
+{
+    const Stall *example = seen->stall;
     int facts_columns = text_columns(line.theme, facts) + 3;
     Area kept = take_right(&line, line.width - facts_columns >= LEAST_BLAME_COLUMNS ? facts_columns : 0);
     if (culprit)
-put_culprit_blame(&line, culprit);
-else
-put_stall_blame(&line, seen);
+        put_culprit_blame(&line, culprit);
+    else
+        put_stall_blame(&line, seen);
     line.width += kept.width;
     if (line.width >= facts_columns) {
         put_separator(&line);
