@@ -2,11 +2,10 @@
 #include <string.h>
 
 #include "cmd/command.h"
+#include "cmd/load.h"
 #include "cmd/tui/dashboard.h"
-#include "cmd/tui/terminal.h"
 #include "model/duration.h"
 #include "model/error.h"
-#include "recording/reader.h"
 
 #define MAX_GIGABYTES 1
 
@@ -55,22 +54,24 @@ static bool parse_options(ReplayOptions *options, char **argv, GError **error)
     return true;
 }
 
-static bool load(Tape *tape, RecordingReader *reader, GError **error)
+static bool is_full(const Tape *tape)
 {
-    g_autoptr(GError) failure = NULL;
-    for (Event event; recording_reader_next(reader, &event, &failure); event_clear(&event)) {
-        tape_add(tape, &event);
-        if (tape_bytes(tape) > (size_t)MAX_GIGABYTES << 30) {
-            event_clear(&event);
-            return fail(error, LOOPLAG_ERROR_INPUT,
-                        "the recording needs more than %d GB to replay. Use 'looplag report' on it.",
-                        MAX_GIGABYTES);
-        }
-    }
-    if (!failure)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
+    return tape_bytes(tape) > (size_t)MAX_GIGABYTES << 30;
+}
+
+static void keep_event(const Event *event, void *tape)
+{
+    if (!is_full(tape))
+        tape_add(tape, event);
+}
+
+static bool load(Tape *tape, const char *path, GError **error)
+{
+    if (!load_recordings((const char *[]){path, NULL}, keep_event, tape, error))
+        return false;
+    return !is_full(tape) ||
+           fail(error, LOOPLAG_ERROR_INPUT,
+                "the recording needs more than %d GB to replay. Use 'looplag report' on it.", MAX_GIGABYTES);
 }
 
 static void on_quit(void *main_loop)
@@ -84,9 +85,9 @@ Status command_replay(char **argv, GError **error)
     if (!parse_options(&options, argv, error))
         return STATUS_CANNOT;
     g_autofree char *path = options.path;
-    g_autoptr(RecordingReader) reader = recording_reader_open(path, error);
+
     g_autoptr(Tape) tape = tape_new();
-    if (!reader || !terminal_is_present(error) || !load(tape, reader, error))
+    if (!load(tape, path, error))
         return STATUS_CANNOT;
 
     Player *player = player_new_replay(g_steal_pointer(&tape), options.from_ns);

@@ -46,9 +46,9 @@ void draw_title(State *state, Area line)
     bool has_all_names = line.width >= TABS_COLUMNS - 1;
     for (ViewId view = 0; view < VIEW_COUNT; view++) {
         bool is_current = view == state->view;
-        putf(&line, is_current ? ROLE_SELECTED : ROLE_KEY, " %u", view + 1);
+        putf(&line, is_current ? ROLE_SELECTED : ROLE_KEY, " %u ", view + 1);
         if (is_current || has_all_names)
-            putf(&line, is_current ? ROLE_SELECTED : ROLE_PLAIN, " %s ", views[view]->name);
+            putf(&line, is_current ? ROLE_SELECTED : ROLE_PLAIN, "%s ", views[view]->name);
     }
 }
 

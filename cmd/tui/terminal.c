@@ -191,7 +191,7 @@ static void watch_signals(Terminal *terminal)
         sigaction(fatal_signals[i], &action, &displaced_actions[fatal_signals[i]]);
 }
 
-bool terminal_is_present(GError **error)
+static bool is_terminal(GError **error)
 {
     return (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)) ||
            fail(error, LOOPLAG_ERROR_ENVIRONMENT,
@@ -210,7 +210,7 @@ static bool can_move_cursor(void)
 
 static SCREEN *open_screen(GError **error)
 {
-    if (!terminal_is_present(error))
+    if (!is_terminal(error))
         return NULL;
     if (can_move_cursor()) {
         /* Before curses can take the signal. */

@@ -19,7 +19,6 @@ typedef struct {
 
 typedef struct Terminal Terminal;
 
-bool terminal_is_present(GError **error);
 Terminal *terminal_open(const TerminalCalls *calls, void *context, GError **error);
 /* Restores the terminal, as do Ctrl-Z and a fatal signal. */
 void terminal_close(Terminal *terminal);

@@ -9,6 +9,7 @@
 typedef struct {
     uint64_t blocked_ns; /* of all the rows */
     int bar_columns;
+    bool is_narrow;
 } Table;
 
 static uint64_t identify_line(const Frame *frame)
@@ -31,10 +32,12 @@ static const Culprit *selected_culprit(State *state)
 static void draw_titles(Area line, const Table *table)
 {
     put_cell(&line, 7, ROLE_FAINT, "BLOCKED");
-    put_cell(&line, 5, ROLE_FAINT, "SHARE");
-    take_left(&line, table->bar_columns);
-    put_cell(&line, 6, ROLE_FAINT, "STALLS");
-    put_cell(&line, 7, ROLE_FAINT, "LONGEST");
+    if (!table->is_narrow) {
+        put_cell(&line, 5, ROLE_FAINT, "SHARE");
+        take_left(&line, table->bar_columns);
+        put_cell(&line, 6, ROLE_FAINT, "STALLS");
+        put_cell(&line, 7, ROLE_FAINT, "LONGEST");
+    }
     put_cell(&line, -9, ROLE_FAINT, "CAUSE");
     put(&line, ROLE_FAINT, "CULPRIT");
 }
@@ -45,10 +48,13 @@ static void draw_row(Area line, const void *item, void *context)
     const Culprit *culprit = item;
     double share = (double)culprit->tally.blocked_ns / (double)MAX(table->blocked_ns, 1);
     put_cell(&line, 7, ROLE_STRONG, duration_text(culprit->tally.blocked_ns).text);
-    put_cell(&line, 5, ROLE_PLAIN, percent_label(share).text);
-    put_bar(take_left(&line, table->bar_columns), ROLE_BAR, share);
-    put_cell(&line, 6, ROLE_PLAIN, label_printf("%" PRIu64, culprit->tally.count).text);
-    put_cell(&line, 7, delay_role(culprit->tally.longest_ns), duration_text(culprit->tally.longest_ns).text);
+    if (!table->is_narrow) {
+        put_cell(&line, 5, ROLE_PLAIN, percent_label(share).text);
+        put_bar(take_left(&line, table->bar_columns), ROLE_BAR, share);
+        put_cell(&line, 6, ROLE_PLAIN, label_printf("%" PRIu64, culprit->tally.count).text);
+        put_cell(&line, 7, delay_role(culprit->tally.longest_ns),
+                 duration_text(culprit->tally.longest_ns).text);
+    }
     put_cell(&line, -9, cause_role(culprit->cause), cause_names[culprit->cause]);
     put_culprit_blame(&line, culprit);
 }
@@ -63,7 +69,7 @@ static void draw(State *state, Area area)
         return;
     }
     Area preview = take_preview(&area, MAX(area.height - (int)culprits->len - 3, area.height * 2 / 5));
-    Table table = {.bar_columns = area.width >= 100 ? 14 : 0};
+    Table table = {.bar_columns = area.width >= 100 ? 14 : 0, .is_narrow = area.width < 70};
     for (guint i = 0; i < culprits->len; i++)
         table.blocked_ns += ((const Culprit *)culprits->pdata[i])->tally.blocked_ns;
     g_autofree char *note = g_strdup_printf(

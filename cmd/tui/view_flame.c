@@ -106,7 +106,7 @@ static void draw_selection(Area line, const CallNode *node, const CallNode *root
     if (node->frame)
         put_frame(&line, ROLE_CULPRIT, node->frame, true);
     else
-        putf(&line, ROLE_FAINT, "all stalls; %s follows the widest call", line.theme->glyphs->down);
+        put(&line, ROLE_FAINT, "all stalls; move down to follow the widest call");
 }
 
 static void draw_legend(Area line)

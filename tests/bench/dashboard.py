@@ -54,6 +54,12 @@ class Dashboard:
     def rss_mb(self) -> float:
         return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
 
+    def wait_for_rest(self) -> None:
+        before_ms = 0.0
+        while self.cpu_ms() > before_ms:
+            before_ms = self.cpu_ms()
+            self.watch(1)
+
     def time_key(self, key: str) -> tuple[float, float]:
         """Wall and CPU time. Ctrl-L makes the answer a whole frame, which no other frame can be taken for."""
         self.watch(0.03)
@@ -107,8 +113,9 @@ def measure_keys() -> None:
         subprocess.run([BUILD / "tests" / "bench" / "synthesize", "storm"], stdout=recording, check=True)
         with dashboard("replay", recording.name) as opened:
             opened.time_tour("256 loops, 100,000 stalls seen")
-            os.write(opened.terminal, b"< ")
-            opened.watch(5)
+            os.write(opened.terminal, b"<")
+            opened.wait_for_rest()
+            os.write(opened.terminal, b" ")
             opened.time_tour("the same, with 330 more stalls a second")
 
 
