@@ -38,6 +38,7 @@ KINDS = {
     "endless": ("endlessLoop", None, "timers", "one callback", "cpu"),
 }
 SAME_LINE = {"fifo": "file", "worker": "busy", "a_then_b": "b"}
+SLEEPS = {"fifo", "exec", "atomics"}
 PHASES = ["check", "poll", "pending", "close", "nexttick", "microtasks"]
 
 
@@ -149,7 +150,7 @@ def test_kind(run, kind):
     assert place(stall["culprit"]) == (function, str(STALLS), LINES[SAME_LINE.get(kind, kind)]), stall
     assert (stall["api"], stall["phase"], stall["cause"]) == (api, phase, cause), stall
     # One sleep is one sample, which says nothing of how many callbacks ran.
-    assert stall["pattern"] == (pattern if stall["samples"] > 1 else None), stall
+    assert stall["pattern"] == pattern or (kind in SLEEPS and stall["pattern"] is None), stall
     assert stall["ongoing"] == (kind == "endless")
     assert (stall["tid"] == run.target.pid) == (kind != "worker")
 

@@ -7,7 +7,7 @@
 #define EXIT_BYTES 4
 #define MAX_OPERATIONS 65536
 
-enum { LAST_INTERPRETED_FRAME = 1, LAST_SCRIPT_FRAME = 3, FIRST_BEGIN = 14, LAST_BEGIN = 15 };
+enum { LAST_INTERPRETED_FRAME = 1, LAST_SCRIPT_FRAME = 3, BEGIN_OPERANDS = 3 };
 
 static uint32_t little_endian(const uint8_t *bytes, size_t size)
 {
@@ -43,6 +43,7 @@ bool v8_safepoint_find(GBytes *metadata, uint64_t first_exit, uint64_t offset, V
 
 typedef struct {
     unsigned code;
+    bool is_begin;
     uint64_t operands[3]; /* the first ones */
 } Operation;
 
@@ -54,22 +55,19 @@ static bool next_operation(const char *operand_counts, Cursor *cursor, Operation
         return false;
     *operation = (Operation){.code = cursor->bytes[cursor->at++]};
     if (operation->code >= codes) {
-        *operation = (Operation){codes - 1, {operation->code - codes}};
+        *operation = (Operation){.code = codes - 1, .operands = {operation->code - codes}};
         return true;
     }
+    operation->is_begin = operand_counts[operation->code] == 'B';
+    unsigned count = operation->is_begin ? BEGIN_OPERANDS : (unsigned)(operand_counts[operation->code] - '0');
     uint64_t operand;
-    for (unsigned i = 0; i < (unsigned)g_ascii_digit_value(operand_counts[operation->code]); i++) {
+    for (unsigned i = 0; i < count; i++) {
         if (!next_varint(cursor, &operand))
             return false;
         if (i < G_N_ELEMENTS(operation->operands))
             operation->operands[i] = operand;
     }
     return true;
-}
-
-static bool is_begin(const Operation *operation)
-{
-    return operation->code >= FIRST_BEGIN && operation->code <= LAST_BEGIN;
 }
 
 static int32_t signed_operand(uint64_t operand)
@@ -85,7 +83,7 @@ unsigned v8_translation_frames(const V8Version *version, GBytes *translations, u
     Cursor own = cursor_over(translations), basis = own;
     Operation begin, operation, repeated;
     own.at = start;
-    if (!counts || !next_operation(counts, &own, &begin) || !is_begin(&begin) || begin.operands[0] > start)
+    if (!counts || !next_operation(counts, &own, &begin) || !begin.is_begin || begin.operands[0] > start)
         return 0;
     /* The two are read in step: a repeat stands for the operations at the same place in the basis. */
     basis.at = start - begin.operands[0];
@@ -105,7 +103,7 @@ unsigned v8_translation_frames(const V8Version *version, GBytes *translations, u
             operation = repeated;
             repeats--;
         }
-        if (is_begin(&operation) || count == capacity)
+        if (operation.is_begin || count == capacity)
             return 0;
         wanted -= operation.code <= LAST_SCRIPT_FRAME;
         if (operation.code <= LAST_INTERPRETED_FRAME)

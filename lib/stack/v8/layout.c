@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#define OPERANDS_13 "643321343331003311101111111111111111101111121"
+#define OPERANDS_12 "533321343210BB11111111111111111101111121"
+#define OPERANDS_13 "64332134333100BB11101111111111111111101111121"
 
 // clang-format off
 static const V8Version versions[] = {
@@ -10,7 +11,7 @@ static const V8Version versions[] = {
      * V8    fp     pc     id      positions deopt, positions   own, inlinings   kind   scope  deltas  operands */
     {10, 2,  0x100, 0x108, 8,      32,       48, 40, 16, 24,    2, 6, 7,         3,     false, false,  NULL},
     {11, 3,  0xe8,  0xf0,  8,      32,       48, 56, 16, 24,    2, 6, 7,         3,     false, false,  NULL},
-    {12, 4,  0xf0,  0xf8,  8,      24,       48, 52, 8,  16,    2, 6, 7,         3,     false, false,  NULL},
+    {12, 4,  0xf0,  0xf8,  8,      24,       48, 52, 8,  16,    2, 6, 7,         3,     false, false,  OPERANDS_12},
     {13, 6,  0x128, 0x120, 16,     24,       52, 56, 8,  16,    3, 7, 8,         3,     true,  false,  OPERANDS_13},
     {14, 6,  0x130, 0x128, 16,     24,       52, 56, 8,  16,    3, 7, 8,         4,     true,  true,   OPERANDS_13},
 };

@@ -15,9 +15,10 @@ typedef struct {
     unsigned code_flags, code_size, code_deopt, code_positions;
     unsigned deopt_literals, deopt_shared, deopt_inlinings; /* indexes */
     unsigned regexp_code_kind;
-    bool fixed_scope_header;          /* a ScopeInfo has raw flags and its source range at the front */
-    bool flagged_code_deltas;         /* a position table's code deltas are unsigned, above two flag bits */
-    const char *translation_operands; /* a digit for each opcode; NULL where Maglev is not used */
+    bool fixed_scope_header;  /* a ScopeInfo has raw flags and its source range at the front */
+    bool flagged_code_deltas; /* a position table's code deltas are unsigned, above two flag bits */
+    /* For each opcode, how many operands it has, or B if it begins a translation. NULL without Maglev. */
+    const char *translation_operands;
 } V8Version;
 
 typedef struct {

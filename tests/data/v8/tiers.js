@@ -72,7 +72,7 @@ armed = true;
 Promise.resolve().then(async function resumed() { await null; sparkplug(); });
 `;
 
-globalThis.hasMaglev = parseInt(process.versions.node) >= 24;
+globalThis.hasMaglev = Boolean(process.config.variables.v8_enable_maglev);
 globalThis.report = () => {
   Error.stackTraceLimit = Infinity;
   Error.prepareStackTrace = (_, sites) => sites.filter((site) => site.getFileName()?.startsWith('/srv'));
