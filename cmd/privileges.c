@@ -6,12 +6,12 @@
 #include "cmd/invoker.h"
 
 const Capability capabilities[] = {
-    {CAP_BPF, "CAP_BPF", true, "load the probe"},
-    {CAP_PERFMON, "CAP_PERFMON", true, "attach the probe"},
-    {CAP_SYS_PTRACE, "CAP_SYS_PTRACE", false, "read another user's process"},
-    {CAP_DAC_READ_SEARCH, "CAP_DAC_READ_SEARCH", false, "read another user's binaries and source maps"},
-    {CAP_SYSLOG, "CAP_SYSLOG", false, "name kernel frames"},
-    {CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE", false, "read libraries that were deleted or replaced"},
+    {CAP_BPF, true, "CAP_BPF", "load the probe"},
+    {CAP_PERFMON, true, "CAP_PERFMON", "attach the probe"},
+    {CAP_SYS_PTRACE, false, "CAP_SYS_PTRACE", "read another user's process"},
+    {CAP_DAC_READ_SEARCH, false, "CAP_DAC_READ_SEARCH", "read another user's binaries and source maps"},
+    {CAP_SYSLOG, false, "CAP_SYSLOG", "name kernel frames"},
+    {CAP_CHECKPOINT_RESTORE, false, "CAP_CHECKPOINT_RESTORE", "read libraries that were deleted or replaced"},
 };
 const size_t capability_count = G_N_ELEMENTS(capabilities);
 

@@ -6,8 +6,8 @@
 
 typedef struct {
     int number;
-    const char *name;
     bool required;
+    const char *name;
     const char *use;
 } Capability;
 

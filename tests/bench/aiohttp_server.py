@@ -15,4 +15,4 @@ if __name__ == "__main__":
     app.router.add_get("/", answer)
     listener = socket.create_server(("127.0.0.1", 0))
     print(json.dumps({"port": listener.getsockname()[1]}), flush=True)
-    web.run_app(app, sock=listener, print=None, access_log=None, keepalive_timeout=3600)
+    web.run_app(app, sock=listener, print=lambda _: None, access_log=None, keepalive_timeout=3600)

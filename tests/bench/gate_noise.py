@@ -9,7 +9,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "live"))
 
 from gate_server import CLEAN_LOAD, cpu_hogs, gate_server  # noqa: E402
 
-CASES = {"clean": ([], 0), "100 ms spin": (["/spin"], 1), "100 ms sleep": (["/sleep"], 1)}
+CASES: dict[str, tuple[list[str], int]] = {
+    "clean": ([], 0),
+    "100 ms spin": (["/spin"], 1),
+    "100 ms sleep": (["/sleep"], 1),
+}
 LONGEST_TURN = re.compile(r"longest turn +50\.0 ms +([\d.]+ m?s) +([\d.]+ m?s)")
 
 

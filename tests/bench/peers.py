@@ -75,7 +75,8 @@ class Contest:
         def looplag() -> AbstractContextManager[object]:
             return self.rig.looplag(self.bare.pid, stir=lambda: self.bare.load(0.005))
 
-        for name, attach in {CONTROL: contextlib.nullcontext, LOOPLAG: looplag, **tools}.items():
+        everyone: dict[str, Attach] = {CONTROL: contextlib.nullcontext, LOOPLAG: looplag, **tools}
+        for name, attach in everyone.items():
             if self.options.wants(name):
                 yield self.attached(name, attach)
 

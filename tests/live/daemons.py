@@ -51,7 +51,8 @@ class Server:
             {"nginx": NGINX, "haproxy": HAPROXY}.get(name, "").format(directory=directory, port=port)
         )
         argv = {
-            "redis": f"redis-server --bind 127.0.0.1 --port {port} --dir {directory} --enable-debug-command local",
+            "redis": f"redis-server --bind 127.0.0.1 --port {port} --dir {directory} "
+            "--enable-debug-command local",
             "nginx": f"/usr/sbin/nginx -e stderr -c {configuration}",
             "haproxy": f"/usr/sbin/haproxy -db -f {configuration}",
             "memcached": f"memcached -u root -l 127.0.0.1 -p {port} -t 2 -m 256",

@@ -96,7 +96,9 @@ class Processes(contextlib.ExitStack):
         self.recordings = 0
 
     def start(self, *argv, **options):
-        process = self.enter_context(subprocess.Popen(list(map(str, argv)), start_new_session=True, **options))
+        process = self.enter_context(
+            subprocess.Popen(list(map(str, argv)), start_new_session=True, **options)
+        )
         self.callback(self._end, process)
         return process
 

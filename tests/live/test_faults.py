@@ -58,7 +58,7 @@ def test_killing_looplag_leaves_the_target_well_nothing_loaded_and_the_recording
 def test_a_disk_that_fills_is_a_clear_failure_and_leaves_a_readable_recording(processes, target, tmp_path):
     disk, copy = tmp_path / "disk", tmp_path / "copy.jsonl"
     disk.mkdir()
-    script = 'mount -t tmpfs -o size=8k none "$1"; "$0" record -o "$1/r" "$3"; status=$?; cp "$1/r" "$2"; exit $status'
+    script = 'mount -t tmpfs -o size=8k none "$1"; trap "cp $1/r $2" EXIT; "$0" record -o "$1/r" "$3"'
     target.ask("hurry", 15, 1000)
     argv = ["unshare", "--mount", "sh", "-c", script, LOOPLAG, disk, copy, str(target.pid)]
     result = subprocess.run(argv, capture_output=True, text=True, check=False, timeout=60)

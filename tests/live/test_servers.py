@@ -6,8 +6,8 @@ import subprocess
 import time
 
 import pytest
-from harness import TARGETS, looplag, report, wait_until
 from daemons import BACKTRACKING_REQUEST, Server
+from harness import TARGETS, looplag, report, wait_until
 from truth import LOOP, assert_length, own_ms, own_stalls, stall_during, wait_for_intervals, wait_for_state
 
 IDLE_S = int(os.environ.get("LOOPLAG_IDLE_S", "3"))

@@ -39,7 +39,7 @@ def stall_during(result: Json, span: Json, tid: int | None = None) -> Json:
 
 
 def assert_length(stall: Json, truth_ms: float, around_ms: float = 0) -> None:
-    """Within 1 ms + 1%. A target cannot time its wait for a CPU, or `around_ms` of work outside its clocks."""
+    """Within 1 ms + 1%. A target cannot time its wait for a CPU, nor `around_ms` of other work."""
     tolerance_ms = 1 + truth_ms / 100
     assert stall["duration_ms"] >= truth_ms - tolerance_ms, stall
     assert own_ms(stall) <= truth_ms + tolerance_ms + around_ms, stall
