@@ -12,7 +12,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "live"))
 
 from harness import LOOPLAG, NODE, TARGETS, Processes, wait_until
-from node_naming import CHURN, Json, attach, favour, judge_churn, stall_during
+from node_naming import CHURN, attach, favour, judge_churn
+from truth import Json, stall_during
 
 SAMPLES = 10_000
 STALL_MS = 16
@@ -49,7 +50,7 @@ def share_named(processes: Processes) -> None:
     recorder = attach(processes, [target])
     spans = [target.ask(kind, STALL_MS) for _ in range(30) for kind in KINDS]
     report = recorder.stop()
-    stalls = [stall_during(report, target.pid, span) for span in spans]
+    stalls = [stall_during(report, span, target.pid) for span in spans]
     own = [stall for stall in stalls if stall["cause"] != "runqueue"]
     named = [stall for stall in own if stall["culprit"] and stall["culprit"]["precision"] != "unresolved"]
     print(f"own stalls over 15 ms: {len(named)} of {len(own)} named; {len(stalls)} in all")
@@ -75,7 +76,7 @@ def latency(processes: Processes) -> None:
     stalls = [{**event, "at_ns": at_ns} for at_ns, event in arrivals if event["type"] == "stall"]
     ended = {"stalls": [stall for stall in stalls if not stall["ongoing"]]}
     first, *later = (
-        (stall_during(ended, target.pid, span)["at_ns"] - span["end_ns"]) / 1e6 for span in spans
+        (stall_during(ended, span, target.pid)["at_ns"] - span["end_ns"]) / 1e6 for span in spans
     )
     print(f"named after: first {first:.1f} ms, then {statistics.median(later):.1f} (max {max(later):.1f})")
 

@@ -6,11 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from harness import NODE, TARGETS, Processes, Recorder, Target, wait_until
-
-Json = dict[str, Any]
+from truth import Json
 
 CHURN = [NODE, "--expose-gc", "--compact-on-every-full-gc", TARGETS / "churn.js"]
 CHURN_LINES = {"inner": {3}, "middle": {4}, "outer": {1, 2, 3, 4, 5, 6}, "(anonymous)": {1, 6}}
@@ -38,14 +36,6 @@ def attach(processes: Processes, targets: list[Target], *options: str) -> Record
         favour(pid)
     wait_until(lambda: len(recorder.events("loop")) >= len(targets), "the loops")
     return recorder
-
-
-def stall_during(report: Json, pid: int, span: Json) -> Json:
-    middle_ns = (span["start_ns"] + span["end_ns"]) // 2
-    stalls = (stall for stall in report["stalls"] if stall["pid"] == pid)
-    found = [stall for stall in stalls if 0 <= middle_ns - stall["start_ns"] <= stall["duration_ms"] * 1e6]
-    assert found, f"no stall during {span}"
-    return max(found, key=lambda stall: stall["duration_ms"] if stall["culprit"] else 0)
 
 
 def profiles(events: list[Json]) -> Iterator[tuple[Json, list[tuple[list[Json], float]]]]:

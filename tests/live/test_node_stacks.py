@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 from harness import NODE, ROOT, TARGETS, Processes, wait_until
-from node_naming import CHURN, attach, guilty_lines, judge_churn, profiles, stall_during
+from node_naming import CHURN, attach, guilty_lines, judge_churn, profiles
+from truth import stall_during
 
 STALLS = TARGETS / "stalls.js"
 BUNDLED = TARGETS / "bundled"
@@ -115,9 +116,10 @@ def run(tmp_path_factory):
         target.tell("endless")
         spans["endless"] = await_ongoing(recorder, "endlessLoop")
         report = recorder.stop()
-        pids = {"bundle": bundle.pid, "cold": express.pid, "warm": express.pid}
+        (worker_tid,) = (loop["tid"] for loop in report["loops"] if loop["tid"] != loop["pid"])
+        tids = {"bundle": bundle.pid, "cold": express.pid, "warm": express.pid, "worker": worker_tid}
         stalls = {
-            kind: stall_during(report, pids.get(kind, target.pid), span) for kind, span in spans.items()
+            kind: stall_during(report, span, tids.get(kind, target.pid)) for kind, span in spans.items()
         }
         return SimpleNamespace(
             target=target, report=report, spans=spans, stalls=stalls, events=recorder.events()
@@ -135,7 +137,7 @@ def fine_run(tmp_path_factory):
         for _ in range(15):
             churn.ask("churn", 30)
         report = recorder.stop()
-        stalls = {ms: [stall_during(report, target.pid, span) for span in spans[ms]] for ms in spans}
+        stalls = {ms: [stall_during(report, span, target.pid) for span in spans[ms]] for ms in spans}
         return SimpleNamespace(stalls=stalls, churn=judge_churn(recorder.events(), churn.pid))
 
 
@@ -152,7 +154,6 @@ def test_kind(run, kind):
     # One sleep is one sample, which says nothing of how many callbacks ran.
     assert stall["pattern"] == pattern or (kind in SLEEPS and stall["pattern"] is None), stall
     assert stall["ongoing"] == (kind == "endless")
-    assert (stall["tid"] == run.target.pid) == (kind != "worker")
 
 
 @pytest.mark.parametrize("phase", PHASES)

@@ -17,6 +17,6 @@ def test_a_blocked_startup_is_named(processes, tmp_path):
     with fifo.open("w"):
         wait_until(lambda: [stall for stall in recorder.events("stall") if stall["api"]], "the blocking call")
     recorder.process.wait()
-    stall = recorder.events("stall")[-1]
-    assert (stall["startup"], stall["phase"], stall["api"]) == (True, "startup", "child_process.execSync")
+    stall = [stall for stall in recorder.events("stall") if stall["startup"]][-1]
+    assert (stall["phase"], stall["api"]) == ("startup", "child_process.execSync")
     assert (stall["culprit"]["function"], stall["culprit"]["line"]) == ("boot", 2)

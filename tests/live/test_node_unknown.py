@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 from harness import NODE, TARGETS
-from node_naming import attach, guilty_lines, stall_during
+from node_naming import attach, guilty_lines
+from truth import stall_during
 
 STALLS = TARGETS / "stalls.js"
 
@@ -36,10 +37,10 @@ def test_it_says_why_and_guesses_nothing(processes, tmp_path):
 
     assert sorted(loop["pid"] for loop in report["loops"]) == sorted([bare.pid, mapped.pid])
     assert any("v8dbg_type_Script" in notice["text"] for notice in recorder.events("notice"))
-    stall = stall_during(report, bare.pid, spans[0])
+    stall = stall_during(report, spans[0], bare.pid)
     assert (stall["cause"], stall["phase"], stall["culprit"]) == ("child", "timers", None)
     assert "uv_run" in [frame["function"] for frame in stall["stack"]]
 
-    culprit = stall_during(report, mapped.pid, spans[1])["culprit"]
+    culprit = stall_during(report, spans[1], mapped.pid)["culprit"]
     assert (culprit["function"], culprit["precision"]) == ("busyLoop", "definition")
     assert culprit["line"] == guilty_lines(STALLS)["busy"] - 1

@@ -90,6 +90,13 @@ static bool is_script_running(const V8State *state, const Stack *stack)
                     "node::SyncProcessRunner");
 }
 
+/* What follows the loop is no start-up. */
+static bool is_winding_up(const Stack *stack)
+{
+    return HAS_CALL(stack, "node::FreeEnvironment", "~NodeMainInstance", "~WorkerThreadData",
+                    "Isolate::Dispose", "::DisposeIsolate", "node::TearDownOncePerProcess");
+}
+
 void node_read_place(const NodeModules *modules, const V8State *state, const Stack *stack, Reading *reading)
 {
     int start = start_function(stack);
@@ -103,7 +110,7 @@ void node_read_place(const NodeModules *modules, const V8State *state, const Sta
     bool script_running = is_script_running(state, stack);
     /* Outside the real loop, a uv_run is execSync's. */
     int loop = OUTERMOST_CALL(stack, "uv_run");
-    bool in_loop = HAS_CALL(stack, "node::SpinEventLoop", "node::FreeEnvironment") ||
+    bool in_loop = HAS_CALL(stack, "node::SpinEventLoop") || is_winding_up(stack) ||
                    loop > OUTERMOST_CALL(stack, "node::LoadEnvironment", "node::SyncProcessRunner");
 
     if (runs_scripts && !in_loop)
