@@ -20,12 +20,12 @@ struct pt_regs {
 #define REGS_ARGUMENTS(r) (r)->di, (r)->si, (r)->dx, (r)->r10, (r)->r8, (r)->r9
 #define REGS_SP(r) (r)->sp
 #define REGS_PC(r) (r)->ip
-#define REGS_IN_DWARF_ORDER(r, X)                                                                     \
-    X(0, (r)->ax)                                                                                     \
-    X(1, (r)->dx)                                                                                     \
-    X(2, (r)->cx) X(3, (r)->bx) X(4, (r)->si) X(5, (r)->di) X(6, (r)->bp) X(7, (r)->sp) X(8, (r)->r8) \
-        X(9, (r)->r9) X(10, (r)->r10) X(11, (r)->r11) X(12, (r)->r12) X(13, (r)->r13) X(14, (r)->r14) \
-            X(15, (r)->r15) X(16, (r)->ip)
+// clang-format off
+#define REGS_IN_DWARF_ORDER(r, X) \
+    X(0, (r)->ax) X(1, (r)->dx) X(2, (r)->cx) X(3, (r)->bx) X(4, (r)->si) X(5, (r)->di) X(6, (r)->bp) \
+    X(7, (r)->sp) X(8, (r)->r8) X(9, (r)->r9) X(10, (r)->r10) X(11, (r)->r11) X(12, (r)->r12) \
+    X(13, (r)->r13) X(14, (r)->r14) X(15, (r)->r15) X(16, (r)->ip)
+// clang-format on
 #endif
 
 #elif defined(__TARGET_ARCH_arm64) || (!defined(__bpf__) && defined(__aarch64__))
