@@ -35,7 +35,7 @@ VERIFIED_ONCE int begin_watching(uint64_t task_address, uint32_t origin, uint32_
     identity->origin = origin;
     BPF_CORE_READ_STR_INTO(&identity->name, leader, comm);
     thread->progress.since_ns = now_ns;
-    thread->progress.activity = origin == ORIGIN_EXEC ? ACTIVITY_CPU : ACTIVITY_RUNQUEUE;
+    thread->progress.activity = ACTIVITY_RUNQUEUE;
     thread->orders.quiet_threads = (uint8_t)quiet;
     if (origin == ORIGIN_FORK || origin == ORIGIN_EXEC)
         thread->orders.introduce_at_ns = now_ns + PROCESS_INTRODUCTION_NS;

@@ -91,6 +91,13 @@ INLINE void switch_out(void *context, struct thread *thread, struct task_struct 
     bump_sequence(thread);
 }
 
+INLINE void start_running(struct thread *thread, struct task_struct *task)
+{
+    thread->bookkeeping.steal_ns = steal_ns(task);
+    barrier();
+    thread->progress.activity = ACTIVITY_CPU;
+}
+
 INLINE void switch_in(struct thread *thread, struct task_struct *task)
 {
     uint64_t now_ns = bpf_ktime_get_ns();
@@ -103,8 +110,7 @@ INLINE void switch_in(struct thread *thread, struct task_struct *task)
     if (now_ns - progress->since_ns > NS_PER_MS && thread->bookkeeping.throttled_ns)
         throttled_ns = read_quota(task, &thread->circumstances) - thread->bookkeeping.throttled_ns;
     settle(thread, now_ns, throttled_ns);
-    progress->activity = ACTIVITY_CPU;
-    thread->bookkeeping.steal_ns = steal_ns(task);
+    start_running(thread, task);
     if (is_leaving_wait && has_loop(thread))
         count_due_timers(thread);
     bump_sequence(thread);
@@ -182,6 +188,10 @@ int on_exec(uint64_t *arguments)
         return 0;
     end_watching(thread, tid_before);
     begin_watching(bpf_get_current_task(), ORIGIN_EXEC, false);
+    struct task_struct *task = bpf_get_current_task_btf();
+    thread = thread_of(task);
+    if (thread)
+        start_running(thread, task);
     return name_child(bpf_get_current_task());
 }
 

@@ -14,6 +14,16 @@ INLINE void start_turn(struct thread *thread, bool woken)
     thread->progress.woken = woken;
 }
 
+/* The kernel adds up steal in the tick, after our hook, so a theft is first booked as time on the CPU. */
+INLINE void rebook_as_stolen(struct progress *progress, uint64_t stolen_ns)
+{
+    uint64_t booked_ns = progress->times.ns[ACTIVITY_CPU] - progress->turn_times.ns[ACTIVITY_CPU];
+    if (stolen_ns > booked_ns)
+        stolen_ns = booked_ns;
+    progress->times.ns[ACTIVITY_CPU] -= stolen_ns;
+    progress->times.ns[ACTIVITY_RUNQUEUE] += stolen_ns;
+}
+
 /* Books the time since the last event to the activity that it was spent in. `diverted_ns` of it go to the
  * machine instead: steal from the CPU, throttling from the run queue. */
 VERIFIED_ONCE int settle(struct thread *thread, uint64_t now_ns, uint64_t diverted_ns)
@@ -25,8 +35,11 @@ VERIFIED_ONCE int settle(struct thread *thread, uint64_t now_ns, uint64_t divert
         now_ns = progress->since_ns;
     uint64_t spent_ns = now_ns - progress->since_ns;
     uint32_t activity = account_of(thread, spent_ns);
-    if (diverted_ns > spent_ns)
+    if (diverted_ns > spent_ns) {
+        if (activity == ACTIVITY_CPU)
+            rebook_as_stolen(progress, diverted_ns - spent_ns);
         diverted_ns = spent_ns;
+    }
     progress->times.ns[activity == ACTIVITY_CPU ? ACTIVITY_RUNQUEUE : ACTIVITY_THROTTLED] += diverted_ns;
     barrier_var(activity);
     progress->times.ns[activity % ACTIVITY_COUNT] += spent_ns - diverted_ns;
