@@ -172,9 +172,12 @@ int on_fork(uint64_t *arguments)
     struct task_struct *parent = (struct task_struct *)arguments[0],
                        *child = (struct task_struct *)arguments[1];
     struct thread *thread = thread_of(parent);
-    if (thread && child->tgid == parent->tgid)
+    /* The iterator can find a child before this hook runs. */
+    if (!thread || thread_of(child))
+        return 0;
+    if (child->tgid == parent->tgid)
         begin_watching(address_of(child), ORIGIN_THREAD, thread->orders.quiet_threads);
-    else if (thread)
+    else
         begin_watching(address_of(child), ORIGIN_FORK, false);
     return 0;
 }
