@@ -211,6 +211,6 @@ struct bpf_iter__task {
 #pragma clang attribute pop
 
 /* A global function is verified once for each program, however often it is called. It must check its
- * pointers for NULL, and return a scalar. */
+ * pointers for NULL, and return a scalar. Linux 5.15 lets no uninitialized stack be passed to it. */
 #define VERIFIED_ONCE __attribute__((noinline))
 #define INLINE static __always_inline

@@ -47,7 +47,7 @@ int on_any_syscall(uint64_t *arguments)
 
 INLINE uint32_t at_wait_flag(struct thread *thread, const struct call *call)
 {
-    struct wait wait;
+    struct wait wait = {0};
     read_wait(call, &wait);
     return same_wait(&thread->candidate.wait, &wait) ? SAMPLE_AT_WAIT : 0;
 }
@@ -210,7 +210,7 @@ int on_exit(void *context)
  * thread, and if one has run, it knows better. */
 INLINE void take_first_state(struct thread *thread, struct task_struct *task, const struct call *call)
 {
-    struct wait wait;
+    struct wait wait = {0};
     read_wait(call, &wait);
     bool stopped = is_stopped(task);
     if (thread->sequence)

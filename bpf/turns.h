@@ -131,7 +131,7 @@ INLINE void notice_closed_loop(struct thread *thread, struct task_struct *task)
 /* The current thread is entering a wait. */
 INLINE void enter_wait(struct thread *thread, struct task_struct *task, const struct call *call)
 {
-    struct wait wait;
+    struct wait wait = {0};
     read_wait(call, &wait);
     if (wait.kind == WAIT_NONE || thread->orders.ignored)
         return;
