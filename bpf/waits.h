@@ -8,7 +8,8 @@
 #define LIBC_FRAME_BYTES 128
 #define HEAP_OBJECT 1
 #define REGISTERED_RING (1ULL << 32)
-#define MAX_POLL_CANDIDATES 16
+#define PROMPT_CANDIDATES 16
+#define CANDIDATE_BACKOFF_NS (20 * NS_PER_MS)
 
 INLINE enum wait_kind wait_kind_of(int32_t syscall)
 {
@@ -86,13 +87,20 @@ INLINE uint64_t streak_to_displace(const struct candidate *candidate, const stru
     return (candidate->found_asleep ? 256 : 4) * standing;
 }
 
+/* A thread that polls sockets from many places is tried ever more rarely, but may yet start a loop. */
+INLINE bool may_try_another_poll(const struct thread *thread)
+{
+    const struct candidate *candidate = &thread->candidate;
+    return candidate->serial < PROMPT_CANDIDATES ||
+           thread->progress.since_ns - candidate->since_ns > candidate->serial * CANDIDATE_BACKOFF_NS;
+}
+
 VERIFIED_ONCE int displaces_candidate(struct thread *thread, const struct wait *wait)
 {
     if (!thread || !wait)
         return false;
-    /* A pool thread that polls a socket from many places would otherwise be introduced for ever. */
     if (!has_loop(thread))
-        return has_descriptor(wait->kind) || thread->candidate.serial < MAX_POLL_CANDIDATES;
+        return has_descriptor(wait->kind) || may_try_another_poll(thread);
     if (thread->orders.pinned_serial == thread->candidate.serial)
         return false;
     struct bookkeeping *books = &thread->bookkeeping;
