@@ -151,7 +151,7 @@ struct bookkeeping {
     uint64_t task_address;
     uint64_t deadline_ns;
     uint64_t steal_ns, throttled_ns; /* the kernel's totals when the activity began */
-    uint64_t last_sample_ns, sleep_budget_ns, last_sleep_site;
+    uint64_t last_sample_ns, sleep_budget_ns, introduction_budget_ns, last_sleep_site;
     struct wait rival; /* another wait, entered rival_streak times since the loop's own */
     uint32_t rival_streak;
     uint32_t timerfd_count;

@@ -21,6 +21,9 @@ INLINE bool read_target(void *to, unsigned size, unsigned long long address)
 #define SLEEP_COST_NS (4 * NS_PER_MS)
 #define REPEATED_SLEEP_RESERVE_NS (8 * SLEEP_COST_NS)
 #define NEW_SLEEP_RESERVE_NS (32 * SLEEP_COST_NS)
+/* Of one thread's candidates, 10 a second: some make a new epoll descriptor for each wait. */
+#define INTRODUCTION_COST_NS (100 * NS_PER_MS)
+#define INTRODUCTION_RESERVE_NS (48 * INTRODUCTION_COST_NS)
 #define SLEEP_WAKEUP_GAP_NS (100 * NS_PER_MS)
 /* The rest of the ring is kept for stalls. */
 #define SAMPLE_RING_BYTES (RING_BYTES - RING_BYTES / 8)
@@ -63,13 +66,15 @@ INLINE bool wants_turn_sample(struct thread *thread, const struct call *call, bo
     return false;
 }
 
-INLINE bool wants_introduction(const struct thread *thread, bool idle)
+INLINE bool wants_introduction(struct thread *thread, bool idle)
 {
     uint64_t at_ns = thread->orders.introduce_at_ns;
     if (at_ns && thread->progress.since_ns >= at_ns)
         return true;
     const struct candidate *candidate = &thread->candidate;
-    return has_loop(thread) && !candidate->seen_idle && (idle || !candidate->seen_running);
+    return has_loop(thread) && !candidate->seen_idle && (idle || !candidate->seen_running) &&
+           spend(&thread->bookkeeping.introduction_budget_ns, thread->progress.since_ns, INTRODUCTION_COST_NS,
+                 INTRODUCTION_RESERVE_NS);
 }
 
 #define SAMPLE_WANTED 0x100
