@@ -225,6 +225,10 @@ void finder_meet(Registry *registry, Watched *thread, const struct sample_record
     if ((!watched_is_main(thread) && !is_running) || !registry_reader(registry, thread))
         return;
     thread->finding.had_epoll = has_epoll(thread);
+    if (thread->finding.had_epoll && !process_has_own_epoll(thread->program->process)) {
+        thread->program->is_forked_copy = true;
+        return;
+    }
     if (watched_is_main(thread) || thread->finding.had_epoll)
         thread->live->orders.sample_opening = true;
     if (watched_is_main(thread) && siblings->len == 1 && thread->finding.had_epoll &&
@@ -238,7 +242,7 @@ static void see_opening(Registry *registry, Watched *thread, const struct sample
     RuntimeKind runtime = registry_runtime(registry, thread)->kind;
     enum origin origin = thread->identity.origin;
     volatile struct orders *orders = &thread->live->orders;
-    if (origin == ORIGIN_ATTACH &&
+    if (origin == ORIGIN_ATTACH && !thread->program->is_forked_copy &&
         (place == PLACE_LOOP || place == PLACE_HANDLER || place == PLACE_STARTUP)) {
         thread->stalling.opening = OPENING_TURN;
         orders->sample_opening = true;

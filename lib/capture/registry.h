@@ -13,8 +13,9 @@ typedef struct {
     Process *process; /* NULL, with `reader`, if it was gone before we looked */
     StackReader *reader;
     bool has_notice[NOTICE_KIND_COUNT];
-    bool is_metered; /* usage is in the intervals */
-    uint64_t cpu_ns; /* at the last interval */
+    bool is_forked_copy; /* any loop in its stack at the attach is its parent's */
+    bool is_metered;     /* usage is in the intervals */
+    uint64_t cpu_ns;     /* at the last interval */
     uint64_t pool_polled_ns;
     ProcessInterval pool; /* so far in this interval */
 } Program;

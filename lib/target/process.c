@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -225,15 +226,28 @@ size_t process_read(const Process *process, uint64_t address, void *buffer, size
     return done > 0 && !process_has_exited(process) ? (size_t)done : 0;
 }
 
-bool process_has_epoll(const Process *process)
+/* Whether it has an epoll descriptor that the process `other`, if not 0, does not share. */
+static bool has_epoll_apart_from(const Process *process, int32_t other)
 {
     int fd = openat(process->directory, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(DIR) descriptors = fd < 0 ? NULL : fdopendir(fd);
     for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
         char target[32] = "";
+        guint64 number = g_ascii_strtoull(entry->d_name, NULL, 10);
         if (readlinkat(fd, entry->d_name, target, sizeof target - 1) > 0 &&
-            strcmp(target, "anon_inode:[eventpoll]") == 0)
+            strcmp(target, "anon_inode:[eventpoll]") == 0 &&
+            (!other || syscall(SYS_kcmp, process->pid, other, KCMP_FILE, number, number) != 0))
             return true;
     }
     return false;
+}
+
+bool process_has_epoll(const Process *process)
+{
+    return has_epoll_apart_from(process, 0);
+}
+
+bool process_has_own_epoll(const Process *process)
+{
+    return has_epoll_apart_from(process, process->parent_pid);
 }

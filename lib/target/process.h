@@ -58,6 +58,8 @@ int32_t process_inner_pid(const Process *process);
 bool process_has_exited(const Process *process);
 
 bool process_has_epoll(const Process *process);
+/* One that it is not known to share with its parent. */
+bool process_has_own_epoll(const Process *process);
 
 /* The int32_t ids of the processes in a cgroup (v1 or v2) and those below it. `path` is absolute, or as
  * /proc/PID/cgroup gives it. */

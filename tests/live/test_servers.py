@@ -51,6 +51,15 @@ def test_redis_stalls_agree_with_its_slow_log(processes):
     assert "aeMain" in [frame["function"] for frame in stall["stack"]]
 
 
+def test_a_child_that_saves_for_redis_is_no_blocked_loop(processes):
+    redis = Server(processes, "redis")
+    for command in (b"CONFIG SET rdb-key-save-delay 600000000", b"SET key value", b"BGSAVE"):
+        assert redis.ask(command + b"\r\n").startswith(b"+")
+    recorder = processes.record(redis.pid)
+    wait_for_intervals(recorder, 1)
+    assert [loop["pid"] for loop in recorder.stop()["loops"]] == [redis.pid]
+
+
 @pytest.mark.parametrize("name", ["nginx", "haproxy"])
 def test_a_backtracking_pattern_stalls_a_web_server(processes, name):
     server = Server(processes, name)
