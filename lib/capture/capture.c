@@ -340,7 +340,7 @@ bool capture_start(Capture *capture, const GArray *pids, EventFunc emit, void *c
         .kernel = text_printable(system.release),
         .hook = g_strdup(capture_hook(capture)),
     };
-    capture->interval_start_ns = run.run->start_ns;
+    capture->interval_start_ns = registry->start_ns = run.run->start_ns;
     g_array_append_val(events, run);
 
     /* RUN says that a stall would now be named, so it waits until the threads have been looked at. */

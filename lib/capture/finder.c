@@ -22,6 +22,15 @@ static bool has_epoll(const Watched *thread)
     return thread->program->process && process_has_epoll(thread->program->process);
 }
 
+/* A script's `read` polls, and the command after it may be the server itself. */
+static bool is_shell(const Watched *thread)
+{
+    static const char *const shells[] = {"sh",  "bash",  "dash", "busybox", "zsh",
+                                         "ksh", "ksh93", "mksh", "fish",    NULL};
+    g_autofree char *name = thread->program->process ? process_program(thread->program->process) : NULL;
+    return name && g_strv_contains(shells, name);
+}
+
 static void announce(Registry *registry, Watched *thread, enum wait_kind kind, uint64_t start_ns)
 {
     const Runtime *runtime = registry_runtime(registry, thread);
@@ -135,6 +144,8 @@ static Ruling hear_case(Registry *registry, Watched *thread, const Present *pres
         .runtime = runtime->kind,
         .has_script_frames = !runtime->no_script_frames,
         .is_main_thread = watched_is_main(thread),
+        .is_newcomer = watched_is_newcomer(registry, thread),
+        .is_shell = candidate->wait.kind < WAIT_IO_URING && is_shell(thread),
         .process_has_epoll = thread->finding.sighting.one_socket && has_epoll(thread),
         .kind = candidate->wait.kind,
         .found_asleep = candidate->found_asleep,

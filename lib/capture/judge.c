@@ -33,11 +33,12 @@ static Ruling judge_by_habit(const Case *facts)
     /* libuv enters a ring to flush it, and never sleeps there. */
     if (facts->kind == WAIT_IO_URING)
         return accept_if(facts->found_asleep || sighting->at_wait || facts->returns >= PROBATION_RETURNS);
-    if (sighting->one_socket && facts->process_has_epoll)
+    if (facts->is_shell || (sighting->one_socket && facts->process_has_epoll))
         return RULING_REJECTED;
     if (facts->found_asleep && (facts->is_main_thread || (sighting->seen && !sighting->one_socket)))
         return RULING_ACCEPTED;
-    if (facts->is_main_thread && !sighting->one_socket)
+    /* The tools that a server runs, such as curl and git, poll a few times too. */
+    if (facts->is_main_thread && !sighting->one_socket && !facts->is_newcomer)
         return accept_if(facts->returns > 0);
     return accept_if(facts->returns >= PROBATION_RETURNS && facts->age_ns >= PROBATION_NS);
 }

@@ -18,6 +18,8 @@ typedef struct {
     RuntimeKind runtime;
     bool has_script_frames; /* the runtime's version is one that we can read */
     bool is_main_thread;
+    bool is_newcomer; /* its process was started during the run */
+    bool is_shell;
     bool process_has_epoll;
     enum wait_kind kind;
     bool found_asleep; /* at the attach */

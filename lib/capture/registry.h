@@ -88,7 +88,7 @@ typedef struct {
 typedef struct {
     Probe *probe;
     SymbolCache *symbols;
-    uint64_t threshold_ns;
+    uint64_t start_ns, threshold_ns;
     bool profile;
     EventFunc emit;
     void *emit_context;
@@ -119,6 +119,12 @@ void registry_notice(Registry *registry, Program *program, NoticeKind kind, cons
 static inline bool watched_is_main(const Watched *thread)
 {
     return thread->identity.tid == thread->identity.pid;
+}
+
+/* Its process was started during the run, by a target or in a watched cgroup. */
+static inline bool watched_is_newcomer(const Registry *registry, const Watched *thread)
+{
+    return thread->identity.process_start_ns > registry->start_ns;
 }
 
 static inline bool watched_is_accepted(const Watched *thread, uint32_t serial)

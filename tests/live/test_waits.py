@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import LOOPLAG, Target, report, wait_until
+from harness import LOOPLAG, PYTHON, Target, report, wait_until
 from truth import (
     LOOP,
     POLLERS,
@@ -18,6 +18,7 @@ from truth import (
     wait_for_state,
 )
 
+NO_VERDICT = 3
 WAITS = {
     "epoll_wait": "epoll",
     "epoll_pwait": "epoll",
@@ -167,3 +168,30 @@ def test_threads_that_share_a_poller_are_not_measured(processes):
     assert not own_stalls(result)
     assert [notice["kind"] for notice in result["notices"]] == ["not_measured"]
     assert recorder.process.returncode == 3
+
+
+def test_a_script_that_reads_with_a_timeout_is_no_loop(processes):
+    script = "for _ in 1 2 3; do read -rt 0.05 < <(sleep 0.2); done; sleep 0.1; true"
+    recorder = processes.record("--", "bash", "-c", script)
+    recorder.finish(NO_VERDICT)
+    assert not recorder.events("loop")
+
+
+LATE_LOOP = """
+import asyncio, contextlib, selectors, socket, time
+ours, theirs = socket.socketpair()
+ours.settimeout(0.02)
+for receive in [lambda: ours.recv(1), lambda: list(map(ours.recv, [1]))] * 12:
+    with contextlib.suppress(OSError):
+        receive()
+async def idle():
+    while True:
+        await asyncio.sleep(0.05)
+asyncio.SelectorEventLoop(selectors.PollSelector()).run_until_complete(idle())
+"""
+
+
+def test_a_poll_loop_is_found_after_many_polls_that_were_none(processes):
+    recorder = processes.record("--", PYTHON, "-c", LATE_LOOP)
+    wait_until(lambda: recorder.events("loop"), "the loop")
+    assert [loop["wait"] for loop in recorder.stop()["loops"]] == ["poll"]
