@@ -64,7 +64,9 @@ static bool opening_was_turn(const Watched *thread, const Stall *opening, enum w
         return thread->stalling.opening != OPENING_STARTUP;
     bool was_working = opening->cause == CAUSE_CPU;
     bool loop_existed = thread->finding.had_epoll && kind == WAIT_EPOLL;
-    return watched_is_main(thread) ? was_working || loop_existed : was_working && loop_existed;
+    if (!watched_is_main(thread))
+        return was_working && loop_existed;
+    return kind == WAIT_EPOLL ? loop_existed : was_working;
 }
 
 /* Ends the opening, and starts to measure the loop if `kind` is one. */
@@ -242,7 +244,7 @@ void finder_meet(Registry *registry, Watched *thread, const struct sample_record
     }
     if (watched_is_main(thread) || thread->finding.had_epoll)
         thread->live->orders.sample_opening = true;
-    if (watched_is_main(thread) && siblings->len == 1 && thread->finding.had_epoll &&
+    if (thread->stalling.opening == OPENING_UNSURE && siblings->len == 1 && thread->finding.had_epoll &&
         registry_runtime(registry, thread)->kind == RUNTIME_NATIVE)
         thread->stalling.opening = OPENING_SUSPECT;
 }
@@ -253,8 +255,9 @@ static void see_opening(Registry *registry, Watched *thread, const struct sample
     RuntimeKind runtime = registry_runtime(registry, thread)->kind;
     enum origin origin = thread->identity.origin;
     volatile struct orders *orders = &thread->live->orders;
-    if (origin == ORIGIN_ATTACH && !thread->program->is_forked_copy &&
-        (place == PLACE_LOOP || place == PLACE_HANDLER || place == PLACE_STARTUP)) {
+    bool is_blocked = place == PLACE_LOOP || place == PLACE_HANDLER ||
+                      (place == PLACE_STARTUP && thread->stalling.opening != OPENING_STARTUP);
+    if (origin == ORIGIN_ATTACH && !thread->program->is_forked_copy && is_blocked) {
         thread->stalling.opening = OPENING_TURN;
         orders->sample_opening = true;
     } else if (place == PLACE_HOUSEKEEPING || place == PLACE_POOL) {

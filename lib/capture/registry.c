@@ -95,7 +95,8 @@ Watched *registry_thread(Registry *registry, uint32_t index, uint64_t born_ns)
     thread->pool_work = POOL_OTHER;
     thread->stalling.deferred = g_ptr_array_new_with_free_func(g_free);
     thread->stalling.held = g_ptr_array_new_with_free_func(stall_unref);
-    thread->stalling.opening = thread->identity.origin == ORIGIN_ATTACH ? OPENING_UNSURE : OPENING_STARTUP;
+    bool is_older = thread->identity.origin == ORIGIN_ATTACH && !watched_is_newcomer(registry, thread);
+    thread->stalling.opening = is_older ? OPENING_UNSURE : OPENING_STARTUP;
     thread->stalling.opening_tally = tally_new(born_ns, &(struct times){0}, true);
     for (Series series = 0; series < SERIES_COUNT; series++)
         thread->meter.extra[series] = g_array_new(FALSE, FALSE, sizeof(Bin));

@@ -190,3 +190,20 @@ def test_profile_covers_turns_that_are_no_stalls(processes):
     for function, truth_ms in (("spin", spun_ms), ("doze", dozed_ms)):
         shown_ms = sum(weight for stack, weight in weights if f";{function}" in stack) / total * own_busy_ms
         assert 0.8 * truth_ms - queued_ms <= shown_ms <= 1.2 * truth_ms + queued_ms
+
+
+def test_a_service_that_restarts_in_its_cgroup_has_a_start_up_and_no_stall(processes):
+    script = "console.log('{}'); require('fs').readSync(0, Buffer.alloc(1)); setInterval(() => {}, 1000)"
+    with cgroup("unified") as group:
+        group.add(processes.target(LOOP, "epoll_wait").pid)
+        recorder = processes.record("--cgroup", group.path)
+        target = processes.target(NODE, "-e", script)
+        group.add(target.pid)
+        shown = wait_until(
+            lambda: [stall for stall in recorder.events("stall") if stall["pid"] == target.pid], "its start-up"
+        )
+        target.tell()
+        wait_for_loop(recorder, target.pid)
+        result = recorder.stop()
+    assert shown[0]["startup"]
+    assert not own_stalls(result, over_ms=500)
