@@ -69,6 +69,13 @@ static bool opening_was_turn(const Watched *thread, const Stall *opening, enum w
     return kind == WAIT_EPOLL ? loop_existed : was_working;
 }
 
+static void close_opening(Watched *thread)
+{
+    thread->stalling.opening = OPENING_NONE;
+    thread->live->orders.sample_opening = false;
+    g_clear_pointer(&thread->stalling.opening_tally, tally_free);
+}
+
 /* Ends the opening, and starts to measure the loop if `kind` is one. */
 static void end_opening(Registry *registry, Watched *thread, enum wait_kind kind, uint64_t end_ns,
                         const struct times *end)
@@ -89,15 +96,14 @@ static void end_opening(Registry *registry, Watched *thread, enum wait_kind kind
     opening->startup = !is_turn;
     if (is_turn || (is_long && (watched_is_main(thread) || thread->live->orders.sample_opening)))
         stalls_emit(registry, thread, g_steal_pointer(&opening));
-    thread->stalling.opening = OPENING_NONE;
-    thread->live->orders.sample_opening = false;
-    g_clear_pointer(&thread->stalling.opening_tally, tally_free);
+    close_opening(thread);
 }
 
 static void dismiss(Registry *registry, Watched *thread, uint64_t now_ns)
 {
     thread->finding.ruling = RULING_REJECTED;
     thread->live->orders.ignored = true;
+    close_opening(thread);
     registry->loops_metered -= thread->meter.running && !thread->meter.end_ns;
     stalls_abandon(registry, thread);
     meter_stop(thread, now_ns, true);
