@@ -1,13 +1,12 @@
-/* Drives a capture: passes each record to the parts that want it, and keeps the clock. */
+/* Keeps a capture's clock: its start, rounds, intervals and end. */
 #include "capture/capture.h"
 
 #include <glib-unix.h>
 #include <sys/utsname.h>
 
-#include "capture/finder.h"
+#include "capture/dispatch.h"
 #include "capture/meter.h"
 #include "capture/pool.h"
-#include "capture/sampling.h"
 #include "capture/stalls.h"
 #include "model/duration.h"
 #include "model/error.h"
@@ -16,9 +15,6 @@
 #define ROUND_MS 100
 #define INTERVAL_NS (NS_PER_S - ROUND_MS * NS_PER_MS / 2)
 #define RIPEN_MS 10
-#define DRAIN_SLICE_NS (10 * NS_PER_MS)
-#define DRAIN_ALL_NS (500 * NS_PER_MS)
-#define UNSAMPLED_SLEEP_NS (5 * NS_PER_MS)
 
 struct Capture {
     Registry *registry;
@@ -27,128 +23,6 @@ struct Capture {
     Lost lost_before; /* in earlier intervals */
     guint ring_source, round_source, ripen_source;
 };
-
-#define FOR_EACH_THREAD(thread, registry)                               \
-    for (guint index_ = 0; index_ < (registry)->threads->len; index_++) \
-        for (Watched * (thread) = (registry)->threads->pdata[index_]; (thread); (thread) = NULL)
-
-static void read_sample(Registry *registry, Watched *thread, const struct sample_record *sample)
-{
-    stalls_catch_up(registry, thread, sample->head.turn_start_ns);
-    g_auto(Reading) reading = sampling_read(registry, thread, sample);
-    pool_see(thread, &reading);
-    finder_see(registry, thread, sample, &reading);
-    stalls_add(registry, thread, sample, &reading);
-}
-
-static bool look_from_outside(Registry *registry, Watched *thread, const struct sample_record *described)
-{
-    g_autofree struct sample_record *sample = sampling_take_asleep(registry, thread, described);
-    if (sample)
-        read_sample(registry, thread, sample);
-    return sample != NULL;
-}
-
-static void look_if_undecided(Registry *registry, Watched *thread)
-{
-    Present present;
-    registry_present(registry, thread, &present);
-    if (!finder_wants_look(thread, &present))
-        return;
-    if (present.thread.progress.activity != ACTIVITY_IDLE || !look_from_outside(registry, thread, NULL))
-        sampling_ask(thread, present.now_ns);
-}
-
-static void part_with(Registry *registry, Watched *thread)
-{
-    finder_part(registry, thread);
-    if (!thread->meter.running)
-        registry_forget(registry, thread);
-}
-
-static void on_record(const struct record_head *head, void *context)
-{
-    Registry *registry = context;
-    Watched *thread = registry_thread(registry, head->thread_index, head->born_ns);
-    if (!thread || thread->gone)
-        return;
-    if (head->kind == RECORD_GONE) {
-        part_with(registry, thread);
-    } else if (head->kind == RECORD_STALL) {
-        finder_review(registry, thread);
-        stalls_catch_up(registry, thread, head->turn_start_ns);
-        finder_check_parked(registry, thread, head->turn_start_ns, head->time_ns);
-        stalls_end(registry, thread, (const struct stall_record *)head);
-    } else if (!stalls_defer(registry, thread, (const struct sample_record *)head)) {
-        read_sample(registry, thread, (const struct sample_record *)head);
-        if (thread->finding.sighting.frames_missing)
-            look_if_undecided(registry, thread);
-    }
-}
-
-/* Looks after a turn in progress, of which the ring says nothing until it ends. */
-static void attend(Registry *registry, Watched *thread, bool at_end)
-{
-    Present present;
-    registry_present(registry, thread, &present);
-    const struct thread *state = &present.thread;
-    uint64_t start_ns = is_in_turn(state) ? state->progress.turn_start_ns : 0;
-    uint64_t age_ns = start_ns ? present.now_ns - start_ns : 0,
-             spent_ns = present.now_ns - state->progress.since_ns;
-    if (age_ns >= DECODE_AGE_NS || age_ns > registry->threshold_ns)
-        stalls_catch_up(registry, thread, start_ns);
-    bool is_of_interest =
-        age_ns > registry->threshold_ns || (state->orders.sample_opening && !has_loop(state));
-    if (is_of_interest && spent_ns > UNSAMPLED_SLEEP_NS &&
-        account_of(state, spent_ns) == ACTIVITY_UNSAMPLED_SLEEP)
-        look_from_outside(registry, thread, NULL);
-    if (age_ns > registry->threshold_ns)
-        finder_check_parked(registry, thread, start_ns, present.now_ns);
-    stalls_show(registry, thread, &present, at_end);
-    sampling_adjust_timer(registry, thread, &present);
-}
-
-static void make_round(Registry *registry, bool at_end)
-{
-    FOR_EACH_THREAD (thread, registry) {
-        bool is_plain = !thread->loop_id && !thread->live->orders.sample_opening &&
-                        thread->live->candidate.serial == thread->live->orders.rejected_serial;
-        if (thread->gone || thread->in_pool || is_plain)
-            continue;
-        if (!watched_is_accepted(thread, thread->live->candidate.serial)) {
-            look_if_undecided(registry, thread);
-            finder_review(registry, thread);
-        }
-        attend(registry, thread, at_end);
-    }
-}
-
-static bool drain(Registry *registry, uint64_t budget_ns)
-{
-    return probe_drain(registry->probe, budget_ns, on_record, registry);
-}
-
-/* Finds the threads whose records a full ring kept from us. */
-static void sweep(Registry *registry)
-{
-    g_autoptr(GPtrArray) gone = g_ptr_array_new();
-    for (uint32_t index = 0; index < probe_thread_limit(registry->probe); index++) {
-        volatile struct thread *live = probe_thread(registry->probe, index);
-        if (live->life == LIFE_GONE)
-            g_ptr_array_add(gone, (void *)live);
-        else if (live->life == LIFE_WATCHED && live->reported)
-            registry_thread(registry, index, live->identity.born_ns);
-    }
-    if (gone->len == 0 || !drain(registry, DRAIN_ALL_NS))
-        return;
-    for (guint i = 0; i < gone->len; i++) {
-        volatile struct thread *live = gone->pdata[i];
-        Watched *thread =
-            live->life == LIFE_GONE ? registry_thread(registry, live->index, live->identity.born_ns) : NULL;
-        if (thread && !thread->gone)
-            part_with(registry, thread);
-    }
-}
 
 static Lost take_losses(Capture *capture)
 {
@@ -164,7 +38,7 @@ static uint64_t cut_interval(Capture *capture)
     Event event = event_new(EVENT_INTERVAL);
     Interval *interval = event.interval;
     g_autoptr(GPtrArray) metered = g_ptr_array_new();
-    sweep(registry);
+    dispatch_sweep(registry);
     interval->start_ns = capture->interval_start_ns;
     interval->end_ns = capture->interval_start_ns = probe_now_ns(registry->probe);
     interval->end_wall_ns = g_get_real_time() * (int64_t)NS_PER_US;
@@ -179,7 +53,7 @@ static uint64_t cut_interval(Capture *capture)
     for (gpointer program = NULL; g_hash_table_iter_next(&programs, NULL, &program);)
         meter_read_program(program, interval);
     /* Each stall that is in the bins goes out before them. */
-    drain(registry, DRAIN_ALL_NS);
+    dispatch_records(registry, DRAIN_ALL_NS);
     for (guint i = 0; i < metered->len; i++) {
         Watched *thread = metered->pdata[i];
         stalls_emit_profile(registry, thread);
@@ -196,12 +70,9 @@ static uint64_t cut_interval(Capture *capture)
 static gboolean on_ripen(gpointer data)
 {
     Capture *capture = data;
-    if (!drain(capture->registry, DRAIN_SLICE_NS))
+    if (!dispatch_records(capture->registry, DRAIN_SLICE_NS))
         return G_SOURCE_CONTINUE;
-    FOR_EACH_THREAD (thread, capture->registry) {
-        if (thread->stalling.deferred->len && !thread->gone)
-            attend(capture->registry, thread, false);
-    }
+    dispatch_deferred(capture->registry);
     capture->ripen_source = 0;
     return G_SOURCE_REMOVE;
 }
@@ -209,7 +80,7 @@ static gboolean on_ripen(gpointer data)
 static gboolean on_ring(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer data)
 {
     Capture *capture = data;
-    drain(capture->registry, DRAIN_SLICE_NS);
+    dispatch_records(capture->registry, DRAIN_SLICE_NS);
     if (!capture->ripen_source)
         capture->ripen_source = g_timeout_add(RIPEN_MS, on_ripen, capture);
     return G_SOURCE_CONTINUE;
@@ -220,8 +91,8 @@ static gboolean on_round(gpointer data)
     Capture *capture = data;
     Registry *registry = capture->registry;
     /* With records still in the ring, the threads' present would be ahead of what we have read of them. */
-    if (drain(registry, 5 * DRAIN_SLICE_NS))
-        make_round(registry, false);
+    if (dispatch_records(registry, 5 * DRAIN_SLICE_NS))
+        dispatch_round(registry, false);
     uint64_t now_ns = probe_now_ns(registry->probe);
     GHashTableIter programs;
     g_hash_table_iter_init(&programs, registry->programs);
@@ -271,27 +142,6 @@ void capture_free(Capture *capture)
     g_free(capture);
 }
 
-/* Main threads first, since their loops are what the user came for. */
-static void meet(Registry *registry, const GArray *samples)
-{
-    enum { REGISTER, MEET, READ_MAIN, READ_OTHERS, PASSES };
-    for (int pass = 0; pass < PASSES; pass++) {
-        for (guint i = 0; i < samples->len; i++) {
-            const struct sample_record *sample = &g_array_index(samples, struct sample_record, i);
-            Watched *thread = registry_thread(registry, sample->head.thread_index, sample->head.born_ns);
-            if (!thread || thread->gone)
-                continue;
-            if (pass == MEET)
-                finder_meet(registry, thread, sample);
-            if (pass == (watched_is_main(thread) ? READ_MAIN : READ_OTHERS) &&
-                look_from_outside(registry, thread, sample))
-                sampling_ask(thread, 0);
-            if (pass >= READ_MAIN)
-                drain(registry, DRAIN_SLICE_NS);
-        }
-    }
-}
-
 static bool is_watched(const Registry *registry, int32_t pid)
 {
     for (uint32_t index = 0; index < probe_thread_limit(registry->probe); index++) {
@@ -313,7 +163,7 @@ bool capture_watch(Capture *capture, const GArray *pids, GError **error)
     g_autoptr(GArray) samples =
         probe_watch(capture->registry->probe, (const int32_t *)(void *)fresh->data, fresh->len, error);
     if (samples && !capture->launched)
-        meet(capture->registry, samples);
+        dispatch_newly_watched(capture->registry, samples);
     return samples != NULL;
 }
 
@@ -360,8 +210,8 @@ bool capture_start(Capture *capture, const GArray *pids, EventFunc emit, void *c
 
 static uint64_t flush(Capture *capture)
 {
-    drain(capture->registry, DRAIN_ALL_NS);
-    make_round(capture->registry, true);
+    dispatch_records(capture->registry, DRAIN_ALL_NS);
+    dispatch_round(capture->registry, true);
     return cut_interval(capture);
 }
 

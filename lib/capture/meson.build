@@ -1,6 +1,6 @@
 capture_lib = static_library('capture',
-  'capture.c', 'cause.c', 'finder.c', 'judge.c', 'meter.c', 'pool.c', 'registry.c', 'sampling.c', 'stalls.c',
-  'tally.c', 'tally_stall.c',
+  'capture.c', 'cause.c', 'dispatch.c', 'finder.c', 'judge.c', 'meter.c', 'pool.c', 'registry.c', 'sampling.c',
+  'stalls.c', 'tally.c', 'tally_stall.c',
   include_directories: includes,
   dependencies: [model_dep, probe_dep, stack_dep, target_dep],
 )

@@ -98,6 +98,10 @@ typedef struct {
     GPtrArray *threads; /* of Watched *, by the probe's index; NULL where there is none */
 } Registry;
 
+#define FOR_EACH_THREAD(thread, registry)                               \
+    for (guint index_ = 0; index_ < (registry)->threads->len; index_++) \
+        for (Watched * (thread) = (registry)->threads->pdata[index_]; (thread); (thread) = NULL)
+
 /* Takes the probe. */
 Registry *registry_new(Probe *probe);
 void registry_free(Registry *registry);
