@@ -36,7 +36,7 @@ bool stall_matches(const SeenStall *seen, const GString *filter)
     const Stall *stall = seen->stall;
     return filter->len == 0 || text_matches(cause_names[stall->cause], filter) ||
            (stall->phase != PHASE_UNKNOWN && text_matches(phase_names[stall->phase], filter)) ||
-           text_matches(stall->detail, filter) || text_matches(stall->api, filter) ||
+           text_matches(stall->detail, filter) || text_matches(stall_api(stall), filter) ||
            frame_matches(stall_culprit(stall), filter) || frame_matches(stall_app_caller(stall), filter) ||
            loop_matches(seen->loop, filter);
 }

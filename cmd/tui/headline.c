@@ -183,7 +183,7 @@ static void put_blame_and_facts(Area line, const Culprit *culprit, const SeenSta
         put_separator(&line);
         put(&line, ROLE_PLAIN, facts);
     }
-    const char *what = example->detail ? example->detail : example->api;
+    const char *what = example->detail ? example->detail : stall_api(example);
     if (what && (!culprit || example->cause == culprit->cause) && line.width > 24) {
         put_separator(&line);
         put(&line, ROLE_FAINT, what);

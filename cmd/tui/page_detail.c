@@ -56,8 +56,8 @@ static void draw_facts(const State *state, Area *page, const SeenStall *seen)
 
     line = take_fact(page, "Cause");
     put(&line, cause_role(stall->cause), cause_phrase(stall->cause));
-    if (stall->api)
-        putf(&line, ROLE_PLAIN, " in %s", stall->api);
+    if (stall_api(stall))
+        putf(&line, ROLE_PLAIN, " in %s", stall_api(stall));
 
     if (stall->detail) {
         line = take_fact(page, "Detail");

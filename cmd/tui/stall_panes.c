@@ -53,7 +53,7 @@ static guint lay_out_stack(const State *state, const Stack *stack, StackRow rows
 void draw_stack(const State *state, Area *area, const Stall *stall)
 {
     const Stack *stack = stall_stack(stall);
-    const char *what = stall->detail ? stall->detail : stall->api;
+    const char *what = stall->detail ? stall->detail : stall_api(stall);
     g_autofree char *note = g_strjoin(": ", cause_phrase(stall->cause), what, NULL);
     put_heading(area, "Stack", note);
     if (!stack || stack->depth == 0) {

@@ -64,8 +64,8 @@ static void draw_row(Area line, const void *item, void *context)
                  stall->phase == PHASE_UNKNOWN ? "-" : phase_names[stall->phase]);
     Area detail = take_right(&line, table->detail_columns);
     put_stall_blame(&line, seen);
-    if (stall->detail || stall->api)
-        putf(&detail, ROLE_FAINT, "  %s", stall->detail ? stall->detail : stall->api);
+    if (stall->detail || stall_api(stall))
+        putf(&detail, ROLE_FAINT, "  %s", stall->detail ? stall->detail : stall_api(stall));
 }
 
 const SeenStall *draw_stall_table(State *state, Area area, const GPtrArray *stalls, Cursor *cursor)

@@ -229,7 +229,7 @@ void tally_explain(const Tally *tally, const struct times *end, const struct cir
     stall->phase = phase_of(stall, shares);
     stall->pattern = pattern_of(tally_sequence(tally), stall->phase);
     stall->samples = tally_sequence(tally)->samples;
-    const Share *guilty = cause_is_machine(stall->cause) ? NULL : find_guilty(shares, stall);
+    const Share *guilty = find_guilty(shares, stall);
     stall->blamed = guilty != NULL;
     stall->api = guilty ? g_strdup(guilty->api) : unblamed_api(stall, shares);
     fill_profile(stall->profile, shares, guilty, STALL_MAX_STACKS);

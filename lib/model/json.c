@@ -67,7 +67,7 @@ json_t *stall_json(const Stall *stall, int32_t pid, int32_t tid)
                                count_json(stall->start_ns), "duration_ms", ms_json(stall->duration_ns),
                                "ongoing", stall->ongoing, "lower_bound", stall->lower_bound);
     json_object_update_new(object, json_pack("{ss ss? ss? ss? ss?}", "cause", cause_names[stall->cause],
-                                             "detail", stall->detail, "api", stall->api, "phase",
+                                             "detail", stall->detail, "api", stall_api(stall), "phase",
                                              stall->phase ? phase_names[stall->phase] : NULL, "pattern",
                                              stall->pattern ? pattern_names[stall->pattern] : NULL));
     json_object_set_new(object, "time_ms", split_json(stall->time_ns, cause_names, CAUSE_COUNT));

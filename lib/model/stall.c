@@ -71,7 +71,13 @@ const Stack *stall_stack(const Stall *stall)
 
 const Frame *stall_culprit(const Stall *stall)
 {
-    return stall->blamed && stall->profile->len ? stack_culprit(stall_stack(stall)) : NULL;
+    bool has_culprit = stall->blamed && stall->profile->len && !cause_is_machine(stall->cause);
+    return has_culprit ? stack_culprit(stall_stack(stall)) : NULL;
+}
+
+const char *stall_api(const Stall *stall)
+{
+    return cause_is_machine(stall->cause) ? NULL : stall->api;
 }
 
 const Frame *stall_app_caller(const Stall *stall)

@@ -75,11 +75,11 @@ typedef struct {
     Cause cause;
     uint64_t time_ns[CAUSE_COUNT]; /* adds up to duration_ns */
     char *detail;                  /* "read /srv/data/menu.json", or NULL */
-    char *api;                     /* the blocking call, "crypto.pbkdf2Sync", or NULL */
+    char *api;                     /* "crypto.pbkdf2Sync", or NULL; show it by stall_api() */
     Phase phase;
     Pattern pattern;
     uint32_t samples;
-    bool blamed;     /* the first stack of the profile names the culprit */
+    bool blamed;     /* the first stack of the profile names the line that spent the own time */
     GArray *profile; /* the culprit's stack, then the others, heaviest first; covers own time at most */
 } Stall;
 
@@ -90,8 +90,9 @@ Stall *stall_ref(const Stall *stall);
 void stall_unref(gpointer stall);
 /* The time on the CPU or asleep by its own doing. */
 uint64_t stall_own_ns(const Stall *stall);
-/* Each of these three is NULL where there is none. */
+/* Each of these is NULL where there is none; the last three also where the machine is at fault. */
 const Stack *stall_stack(const Stall *stall);
 const Frame *stall_culprit(const Stall *stall);
+const char *stall_api(const Stall *stall);
 const Frame *stall_app_caller(const Stall *stall);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stall, stall_unref)

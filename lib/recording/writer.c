@@ -206,6 +206,8 @@ static void put_stall(RecordingWriter *writer, const Stall *stall)
     json_object_update_new(fields, json_pack("{so sb sb so}", "loop", json_integer(stall->loop_id), "startup",
                                              stall->startup, "blamed", stall->blamed, "profile",
                                              intern_profile(writer, stall->profile, 0)));
+    if (stall->api)
+        json_object_set_new(fields, "api", json_string(stall->api));
     put_line(writer, "stall", 0, fields);
 }
 

@@ -83,8 +83,8 @@ char *check_sentence(const Check *check, bool wall)
 static void append_explanation(GString *text, const Stall *stall, const char *root)
 {
     g_string_append_printf(text, "\n  cause: %s", cause_phrase(stall->cause));
-    if (stall->api)
-        g_string_append_printf(text, ", in %s", stall->api);
+    if (stall_api(stall))
+        g_string_append_printf(text, ", in %s", stall_api(stall));
     if (stall->detail)
         g_string_append_printf(text, " (%s)", stall->detail);
     if (stall_app_caller(stall)) {

@@ -173,9 +173,9 @@ static json_t *culprit_json(Numbering *frames, const Culprit *culprit)
     g_autofree char *label = culprit_label(culprit);
     return json_pack("{ss so so ss ss? ss? ss? so so}", "label", label, "frame",
                      frame_number(frames, culprit->frame), "caller", frame_number(frames, culprit->caller),
-                     "cause", cause_names[culprit->cause], "detail", longest->detail, "api", longest->api,
-                     "advice", stall_advice(longest), "stalls", tally_json(&culprit->tally), "stack",
-                     numbers);
+                     "cause", cause_names[culprit->cause], "detail", longest->detail, "api",
+                     stall_api(longest), "advice", stall_advice(longest), "stalls",
+                     tally_json(&culprit->tally), "stack", numbers);
 }
 
 static json_t *culprits_json(Numbering *frames, const GPtrArray *culprits)

@@ -119,7 +119,7 @@ static void put_culprit(const Writer *writer, const void *entry)
     const Stall *longest = culprit->longest->stall;
     json_t *object = json_pack("{so so ss ss? ss? ss?}", "culprit", frame_json(culprit->frame), "caller",
                                frame_json(culprit->caller), "cause", cause_names[culprit->cause], "detail",
-                               longest->detail, "api", longest->api, "advice", stall_advice(longest));
+                               longest->detail, "api", stall_api(longest), "advice", stall_advice(longest));
     put_members(writer, with_tally(object, culprit->tally));
     fputc(',', writer->out);
     put_stack(writer, stall_stack(longest));

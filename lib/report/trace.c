@@ -57,9 +57,9 @@ static void write_stall(FILE *out, const Summary *summary, const SeenStall *seen
     const Stall *stall = seen->stall;
     json_t *split = split_json(stall->time_ns, cause_names, CAUSE_COUNT);
     json_t *args = json_pack("{ss ss* ss* ss sb sb so so}", "cause", cause_names[stall->cause], "detail",
-                             stall->detail, "api", stall->api, "phase", phase_names[stall->phase], "ongoing",
-                             stall->ongoing, "lower_bound", stall->lower_bound, "time_ms", split, "stack",
-                             brief_stack(stall_stack(stall)));
+                             stall->detail, "api", stall_api(stall), "phase", phase_names[stall->phase],
+                             "ongoing", stall->ongoing, "lower_bound", stall->lower_bound, "time_ms", split,
+                             "stack", brief_stack(stall_stack(stall)));
 
     const Frame *culprit = stall_culprit(stall);
     g_autofree char *name = stall->startup ? g_strdup("start-up")

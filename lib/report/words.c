@@ -13,8 +13,8 @@ char *stall_circumstances(const Stall *stall)
     GString *text = g_string_new(cause_names[stall->cause]);
     if (stall->detail)
         g_string_append_printf(text, ": %s", stall->detail);
-    if (stall->api)
-        g_string_append_printf(text, ", in %s", stall->api);
+    if (stall_api(stall))
+        g_string_append_printf(text, ", in %s", stall_api(stall));
     if (stall->phase != PHASE_UNKNOWN)
         g_string_append_printf(text, ", %s phase", phase_names[stall->phase]);
     if (stall->pattern > PATTERN_ONE_CALLBACK)

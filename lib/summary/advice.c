@@ -93,7 +93,7 @@ const char *stall_advice(const Stall *stall)
     const Frame *culprit = stall_culprit(stall);
     const char *advice = for_any_language[stall->cause];
     if (!advice)
-        advice = api_advice(stall->api);
+        advice = api_advice(stall_api(stall));
     if (!advice)
         advice = by_pattern[stall->pattern];
     if (!advice && culprit && !stall->startup)

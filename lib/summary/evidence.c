@@ -136,18 +136,6 @@ static void add_mark(Evidence *evidence, Mark mark)
     }
 }
 
-static bool first_stack_holds_most(const Stall *stall)
-{
-    const Frame *first = stall_stack(stall) ? stack_culprit(stall_stack(stall)) : NULL;
-    uint64_t held_ns = 0;
-    for (guint i = 0; first && i < stall->profile->len; i++) {
-        const WeightedStack *entry = &g_array_index(stall->profile, WeightedStack, i);
-        const Frame *culprit = stack_culprit(entry->stack);
-        held_ns += culprit && frame_same_function(culprit, first) ? entry->weight_ns : 0;
-    }
-    return held_ns > stall_own_ns(stall) / 2;
-}
-
 /* On a crowded runner a 100 ms spin spends most of its wall time waiting for a CPU, and so has no culprit.
  * The gate must still name, and be able to ignore, the line that spent the own time. NULL where nothing
  * changes. */
@@ -157,12 +145,8 @@ static Stall *explained_by_own_time(const Evidence *evidence, const Stall *stall
         stall_own_ns(stall) <= summary_overview(evidence->summary)->run->threshold_ns ||
         evidence->rules->wall)
         return NULL;
-    Stall *copy = stall_new();
-    g_array_unref(copy->profile);
-    *copy = *stall;
-    copy->profile = g_array_ref(stall->profile);
-    copy->detail = copy->api = NULL;
-    copy->blamed = first_stack_holds_most(stall);
+    Stall *copy = stall_copy(stall);
+    g_clear_pointer(&copy->detail, g_free);
     copy->cause = CAUSE_CPU;
     for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (!cause_is_machine(cause) && stall->time_ns[cause] > stall->time_ns[copy->cause])

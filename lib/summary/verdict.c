@@ -109,7 +109,7 @@ static void find_worst_culprit(Verdict *verdict, const Summary *summary)
                            culprit->tally.count == 1 ? "" : "s");
     /* The longest stall speaks for the group only if it has the group's cause. */
     bool is_typical = example->cause == culprit->cause;
-    const char *detail = example->detail ? example->detail : example->api;
+    const char *detail = example->detail ? example->detail : stall_api(example);
     if (culprit->frame)
         g_string_append_printf(text, " The cause is %s", cause_phrase(culprit->cause));
     if (culprit->frame && is_typical && detail)
