@@ -1,6 +1,8 @@
 # NAME: [dependencies], for tests/unit/test_NAME.c
 unit_tests = {
+  'advice': [summary_dep],
   'budget': [summary_dep],
+  'capture': [capture_dep],
   'metrics': [report_dep],
   'delay': [recording_dep, summary_dep, cc.find_library('m')],
   'histogram': [model_dep, cc.find_library('m')],
