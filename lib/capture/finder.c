@@ -27,7 +27,8 @@ static bool is_shell(const Watched *thread)
 {
     static const char *const shells[] = {"sh",  "bash",  "dash", "busybox", "zsh",
                                          "ksh", "ksh93", "mksh", "fish",    NULL};
-    g_autofree char *name = thread->program->process ? process_program(thread->program->process) : NULL;
+    g_autofree char *name =
+        thread->program->process ? process_executable_name(thread->program->process) : NULL;
     return name && g_strv_contains(shells, name);
 }
 

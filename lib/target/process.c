@@ -163,7 +163,7 @@ char *process_read_link(const Process *process, const char *name)
     return size < 0 ? NULL : g_strndup(target, (gsize)size);
 }
 
-static char *executable_name(const Process *process)
+char *process_executable_name(const Process *process)
 {
     g_autofree char *path = process_read_link(process, "exe");
     if (!path)
@@ -174,7 +174,7 @@ static char *executable_name(const Process *process)
 
 char *process_program(const Process *process)
 {
-    g_autofree char *executable = executable_name(process);
+    g_autofree char *executable = process_executable_name(process);
     g_autoptr(GString) comm = process_read_proc(process, "comm");
     if (!comm || proc_is_interpreter(executable))
         return text_printable(executable);
@@ -194,7 +194,7 @@ static bool is_file_in(const char *path, const void *process)
 
 char *process_script(const Process *process)
 {
-    g_autofree char *executable = executable_name(process);
+    g_autofree char *executable = process_executable_name(process);
     g_autoptr(GString) cmdline =
         proc_is_interpreter(executable) ? process_read_proc(process, "cmdline") : NULL;
     const char *script = cmdline ? proc_parse_script(cmdline->str, cmdline->len, is_file_in, process) : NULL;

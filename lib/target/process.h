@@ -22,6 +22,8 @@ int32_t process_parent_pid(const Process *process);
 /* The base name of the program, and of the script that an interpreter was given ("" if none). Printable.
  * No other argument is ever kept. */
 char *process_program(const Process *process);
+/* The name of its file, whatever script that runs; not printable. */
+char *process_executable_name(const Process *process);
 char *process_script(const Process *process);
 
 typedef struct {

@@ -200,7 +200,8 @@ def test_a_service_that_restarts_in_its_cgroup_has_a_start_up_and_no_stall(proce
         target = processes.target(NODE, "-e", script)
         group.add(target.pid)
         shown = wait_until(
-            lambda: [stall for stall in recorder.events("stall") if stall["pid"] == target.pid], "its start-up"
+            lambda: [stall for stall in recorder.events("stall") if stall["pid"] == target.pid],
+            "its start-up",
         )
         target.tell()
         wait_for_loop(recorder, target.pid)

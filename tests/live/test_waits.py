@@ -170,9 +170,11 @@ def test_threads_that_share_a_poller_are_not_measured(processes):
     assert recorder.process.returncode == 3
 
 
-def test_a_script_that_reads_with_a_timeout_is_no_loop(processes):
-    script = "for _ in 1 2 3; do read -rt 0.05 < <(sleep 0.2); done; sleep 0.1; true"
-    recorder = processes.record("--", "bash", "-c", script)
+def test_a_script_that_reads_with_a_timeout_is_no_loop(processes, tmp_path):
+    script = tmp_path / "entry.sh"
+    script.write_text("#!/bin/bash\nfor _ in 1 2 3; do read -rt 0.05 < <(sleep 0.2); done; sleep 0.1; true\n")
+    script.chmod(0o755)
+    recorder = processes.record("--", script)
     recorder.finish(NO_VERDICT)
     assert not recorder.events("loop")
 
