@@ -187,6 +187,7 @@ for receive in [lambda: ours.recv(1), lambda: list(map(ours.recv, [1]))] * 12:
     with contextlib.suppress(OSError):
         receive()
 async def idle():
+    asyncio.get_running_loop().add_reader(ours, print)
     while True:
         await asyncio.sleep(0.05)
 asyncio.SelectorEventLoop(selectors.PollSelector()).run_until_complete(idle())
