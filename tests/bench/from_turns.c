@@ -44,8 +44,8 @@ static Stall *stall_of(const json_t *turn, uint32_t loop_id, uint64_t now_ns)
     stall->startup = json_is_true(json_object_get(turn, "startup"));
     stall->time_ns[CAUSE_RUNQUEUE] = MIN(queued_ns, stall->duration_ns);
     stall->time_ns[CAUSE_CPU] = stall->duration_ns - stall->time_ns[CAUSE_RUNQUEUE];
-    stall->blamed = stall->time_ns[CAUSE_CPU] > stall->time_ns[CAUSE_RUNQUEUE];
-    stall->cause = stall->blamed ? CAUSE_CPU : CAUSE_RUNQUEUE;
+    stall->blamed = true;
+    stall->cause = stall->time_ns[CAUSE_CPU] > stall->time_ns[CAUSE_RUNQUEUE] ? CAUSE_CPU : CAUSE_RUNQUEUE;
     const json_t *places = json_object_get(turn, "stack");
     g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(frame_unref);
     for (size_t i = 0; i < json_array_size(places); i++) {
