@@ -78,6 +78,14 @@ static void add_native(Merge *merge, size_t index)
         if (named)
             add(merge, named, true);
     }
+    /* A compiled regular expression, say: it has no name, and often no way to its caller. */
+    if (!site && !input->runtime && index == 0)
+        add(merge,
+            frame_new(&(Frame){.function = "(generated code)",
+                               .file = "",
+                               .kind = FRAME_NATIVE,
+                               .precision = PRECISION_UNRESOLVED}),
+            true);
     /* The function that is really to blame may have been stepped over, and its caller must not stand in. */
     if (frame->caller_unsure && !input->runtime && !merge->has_culprit && index + 1 < input->depth)
         add(merge,
