@@ -31,7 +31,7 @@ def favour(pid: int) -> None:
 
 
 def attach(processes: Processes, targets: list[Target], *options: str) -> Recorder:
-    recorder = processes.record(*options, *(target.pid for target in targets))
+    recorder: Recorder = processes.record(*options, *(target.pid for target in targets))
     for pid in recorder.process.pid, *(target.pid for target in targets):
         favour(pid)
     wait_until(lambda: len(recorder.events("loop")) >= len(targets), "the loops")

@@ -2,11 +2,9 @@
 
 import os
 
-import pytest
 from harness import NODE, wait_until
 
 
-@pytest.mark.untimed
 def test_a_blocked_startup_is_named(processes, tmp_path):
     fifo, script = tmp_path / "fifo", tmp_path / "boot.js"
     os.mkfifo(fifo)

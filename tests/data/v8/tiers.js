@@ -76,7 +76,8 @@ globalThis.hasMaglev = Boolean(process.config.variables.v8_enable_maglev);
 globalThis.report = () => {
   Error.stackTraceLimit = Infinity;
   Error.prepareStackTrace = (_, sites) => sites.filter((site) => site.getFileName()?.startsWith('/srv'));
-  const label = (site) => `${site.getFunctionName()} ${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()}\n`;
+  const label = (site) =>
+    `${site.getFunctionName()} ${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()}\n`;
   require('fs').writeSync(1, new Error().stack.map(label).join(''));
   require('fs').closeSync(1);
 };
