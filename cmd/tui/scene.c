@@ -254,7 +254,7 @@ const Culprit *scene_top_culprit(Scene *scene, bool *is_whole)
 
 static GArray *profile_of(const GPtrArray *stalls)
 {
-    g_autoptr(ProfileSum) sum = profile_sum_new();
+    g_autoptr(ProfileSum) sum = profile_sum_new(G_MAXUINT);
     for (guint i = 0; i < stalls->len; i++)
         profile_sum_add(sum, ((const SeenStall *)stalls->pdata[i])->stall->profile);
     return profile_sum_ranked(sum);

@@ -1,19 +1,19 @@
 #include "summary/profile_sum.h"
 
-#include "summary/summary.h"
-
 struct ProfileSum {
     GArray *entries;    /* of WeightedStack, in order of appearance */
     GHashTable *places; /* stack -> its index, plus one */
     Stack *others;
+    guint max_stacks;
 };
 
-ProfileSum *profile_sum_new(void)
+ProfileSum *profile_sum_new(guint max_stacks)
 {
     g_autoptr(Frame) frame = frame_new(&(Frame){
         .function = "(other stacks)", .file = "", .kind = FRAME_NATIVE, .precision = PRECISION_UNRESOLVED});
     ProfileSum *sum = g_new(ProfileSum, 1);
-    *sum = (ProfileSum){profile_new(), g_hash_table_new(stack_hash, stack_equal), stack_new(&frame, 1)};
+    *sum = (ProfileSum){profile_new(), g_hash_table_new(stack_hash, stack_equal), stack_new(&frame, 1),
+                        max_stacks};
     return sum;
 }
 
@@ -30,7 +30,7 @@ void profile_sum_free(ProfileSum *sum)
 static WeightedStack *entry_of(ProfileSum *sum, Stack *stack)
 {
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(sum->places, stack));
-    if (place == 0 && sum->entries->len >= SUMMARY_STACKS) {
+    if (place == 0 && sum->entries->len >= sum->max_stacks) {
         stack = sum->others;
         place = GPOINTER_TO_UINT(g_hash_table_lookup(sum->places, stack));
     }

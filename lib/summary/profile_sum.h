@@ -5,7 +5,8 @@
 
 typedef struct ProfileSum ProfileSum;
 
-ProfileSum *profile_sum_new(void);
+/* The time of stacks past `max_stacks` goes to "(other stacks)". */
+ProfileSum *profile_sum_new(guint max_stacks);
 void profile_sum_free(ProfileSum *sum);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProfileSum, profile_sum_free)
 /* `profile` is of WeightedStack. */

@@ -133,7 +133,7 @@ GPtrArray *summary_culprits(const Summary *summary, Window window)
 
 GArray *summary_stall_profile(const Summary *summary, Window window)
 {
-    g_autoptr(ProfileSum) sum = profile_sum_new();
+    g_autoptr(ProfileSum) sum = profile_sum_new(G_MAXUINT);
     if (!is_rolling(summary, window))
         profile_sum_merge(sum, summary->totals.stall_profile);
     g_autoptr(GPtrArray) stalls = uncounted_stalls(summary, window);

@@ -2,14 +2,24 @@
 
 #include "summary/state.h"
 
-static Totals totals_new(void)
+/* A stall's stacks take several KB, so these set the memory of a run that goes on for ever. */
+static const struct {
+    guint latest_stalls, longest_stalls, startups, stacks;
+} held[] = {
+    [READER_REPORT] = {SUMMARY_LATEST_STALLS, SUMMARY_LONGEST_STALLS, 1000, 50000},
+    [READER_DASHBOARD] = {SUMMARY_LATEST_STALLS, 1000, 20, 10000},
+    [READER_METRICS] = {SUMMARY_LATEST_STALLS, 0, 0, 0},
+    [READER_TEXT] = {0, 20, 20, 0},
+};
+
+static Totals totals_new(SummaryReader reader)
 {
     return (Totals){
         .forgotten = figures_new(),
-        .stalls = stall_store_new(SUMMARY_LATEST_STALLS, SUMMARY_LONGEST_STALLS),
+        .stalls = stall_store_new(held[reader].latest_stalls, held[reader].longest_stalls),
         .culprits = culprits_new(),
-        .stall_profile = profile_sum_new(),
-        .busy_profile = profile_sum_new(),
+        .stall_profile = profile_sum_new(held[reader].stacks),
+        .busy_profile = profile_sum_new(held[reader].stacks),
         .timeline = timeline_new(),
         .recent = g_array_new(FALSE, FALSE, sizeof(Point)),
     };
@@ -56,11 +66,11 @@ Summary *summary_new(const SummaryOptions *options)
     if (options)
         summary->options = *options;
     summary->overview.causes = summary->options.causes;
-    summary->totals = totals_new();
+    summary->totals = totals_new(summary->options.reader);
     summary->loops = g_ptr_array_new_with_free_func(tracked_loop_free);
     summary->processes = g_ptr_array_new_with_free_func(g_free);
     summary->notices = g_ptr_array_new_with_free_func(notice_unref);
-    summary->startups = stall_store_new(0, SUMMARY_STARTUPS);
+    summary->startups = stall_store_new(0, held[summary->options.reader].startups);
     summary->loops_by_id = g_hash_table_new(NULL, NULL);
     summary->processes_by_pid = g_hash_table_new(NULL, NULL);
     return summary;
@@ -89,7 +99,7 @@ void summary_restart(Summary *summary, uint64_t from_ns)
 {
     summary->options.from_ns = from_ns;
     totals_clear(&summary->totals);
-    summary->totals = totals_new();
+    summary->totals = totals_new(summary->options.reader);
     summary->overview.lost = (Lost){0};
     summary->overview.from_ns = summary->overview.to_ns = from_ns;
     for (guint i = 0; i < summary->loops->len; i++) {

@@ -12,16 +12,18 @@
 
 #define SUMMARY_LONGEST_STALLS 10000 /* held, besides the latest; tallies and culprits count them all */
 #define SUMMARY_LATEST_STALLS 5000
-#define SUMMARY_STARTUPS 1000 /* the longest are held */
 #define SUMMARY_NOTICES 1000
-#define SUMMARY_STACKS 50000 /* in a profile; the time of further ones goes to "(other stacks)" */
 #define SUMMARY_TIMELINE_POINTS 720
 #define SUMMARY_RECENT_POINTS 300
 #define SUMMARY_EXCUSED_ONGOING_NS UINT64_C(1000000000) /* an older stall at the END may be a hang */
 #define SUMMARY_ENDED_LOOPS 256                         /* when `live` */
 
+/* Who reads a summary decides how many stalls and stacks it holds. */
+typedef enum { READER_REPORT, READER_DASHBOARD, READER_METRICS, READER_TEXT } SummaryReader;
+
 /* The zero value keeps everything. */
 typedef struct {
+    SummaryReader reader;
     /* For a view that runs for ever: keeps the rolling windows and the recent points, and forgets the oldest
      * ended loops, which then count only in the merged figures. */
     bool live;
