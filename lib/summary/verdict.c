@@ -90,6 +90,18 @@ static void find_hangs(Verdict *verdict, const Summary *summary)
     }
 }
 
+/* The machine made it worse, but it would have been a stall on an idle one too. */
+static void find_own_work(Verdict *verdict, const SeenStall *seen)
+{
+    const Stall *stall = seen->stall;
+    const Frame *frame = stall->blamed && stall_stack(stall) ? stack_culprit(stall_stack(stall)) : NULL;
+    if (!frame || !cause_is_machine(stall->cause) || !seen->over_in_own_time)
+        return;
+    g_autofree char *label = frame_label(frame);
+    add_finding(verdict, "Even so, the longest of them did %s of work of its own, most of all in %s.",
+                duration_text(stall_own_ns(stall)).text, label);
+}
+
 static void find_worst_culprit(Verdict *verdict, const Summary *summary)
 {
     g_autoptr(GPtrArray) culprits = summary_culprits(summary, WINDOW_ALL);
@@ -117,6 +129,7 @@ static void find_worst_culprit(Verdict *verdict, const Summary *summary)
     add_finding(verdict, "%s%s", text->str, culprit->frame ? "." : "");
     if (is_typical && stall_advice(example))
         add_finding(verdict, "%s", stall_advice(example));
+    find_own_work(verdict, culprit->longest);
 }
 
 static void find_saturated_pools(Verdict *verdict, const Summary *summary)

@@ -79,6 +79,7 @@ def test_waiting_for_a_cpu_blames_no_line(processes, watched):
     stall = stall_during(result, span)
     assert (stall["cause"], stall["culprit"]) == ("runqueue", None)
     assert own_ms(stall) < length_ms(span) / 2
+    assert any("work of its own, most of all in spin" in finding for finding in result["verdict"]["findings"])
     assert result["loops"][0]["own_delay_ms"]["max"] == pytest.approx(own_ms(stall), abs=0.1)
 
 
