@@ -12,16 +12,9 @@ typedef struct {
     bool is_narrow;
 } Table;
 
-static uint64_t identify_line(const Frame *frame)
-{
-    return frame ? ((uint64_t)g_str_hash(frame->file) << 32 | g_str_hash(frame->function)) + frame->line : 0;
-}
-
 static uint64_t identify_culprit(const void *item)
 {
-    const Culprit *culprit = item;
-    return culprit->frame ? identify_line(culprit->frame) * 31 + identify_line(culprit->caller)
-                          : culprit->cause;
+    return culprit_hash(item);
 }
 
 static const Culprit *selected_culprit(State *state)

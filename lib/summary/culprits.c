@@ -9,19 +9,26 @@ struct Culprits {
     GHashTable *groups; /* a set of Group */
 };
 
+/* A dependency's hot function has another heaviest line in each stall, and none of them is the user's to fix.
+ */
+static uint32_t parting_line(const Frame *frame)
+{
+    return frame->owner == OWNER_DEPENDENCY ? 0 : frame->line;
+}
+
 static guint line_hash(const Frame *frame)
 {
-    return frame ? (g_str_hash(frame->file) * 31 + g_str_hash(frame->function)) * 31 + frame->line : 0;
+    return frame ? frame_function_hash(frame) * 31 + parting_line(frame) : 0;
 }
 
 /* Columns do not part a line's stalls. */
 static bool same_line(const Frame *a, const Frame *b)
 {
-    return a == b ||
-           (a && b && a->line == b->line && a->precision == b->precision && frame_same_function(a, b));
+    return a == b || (a && b && frame_same_function(a, b) && parting_line(a) == parting_line(b) &&
+                      (a->owner == OWNER_DEPENDENCY || a->precision == b->precision));
 }
 
-static guint group_hash(gconstpointer data)
+guint culprit_hash(gconstpointer data)
 {
     const Culprit *culprit = data;
     return culprit->frame ? line_hash(culprit->frame) * 31 + line_hash(culprit->caller) : culprit->cause;
@@ -43,7 +50,7 @@ static void group_free(gpointer data)
 Culprits *culprits_new(void)
 {
     Culprits *culprits = g_new(Culprits, 1);
-    culprits->groups = g_hash_table_new_full(group_hash, group_equal, group_free, NULL);
+    culprits->groups = g_hash_table_new_full(culprit_hash, group_equal, group_free, NULL);
     return culprits;
 }
 

@@ -1,4 +1,4 @@
-/* Stalls grouped by the line that blocked. */
+/* Stalls grouped by the line that blocked; in a dependency, by its function and the line that called it. */
 #pragma once
 
 #include "summary/seen.h"
@@ -26,6 +26,8 @@ void culprits_add(Culprits *culprits, const SeenStall *seen);
  * array of SeenStall * or NULL. */
 GPtrArray *culprits_ranked(const Culprits *culprits, const GPtrArray *extra);
 
+/* Of a Culprit. It stays the same as stalls join the group. */
+guint culprit_hash(gconstpointer data);
 /* The frame's label, or words for a group that has none: "waiting for a CPU". */
 char *culprit_label(const Culprit *culprit);
 /* "running on the CPU", "file I/O", "waiting for a CPU". */
