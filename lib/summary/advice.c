@@ -96,6 +96,9 @@ const char *stall_advice(const Stall *stall)
         advice = api_advice(stall_api(stall));
     if (!advice)
         advice = by_pattern[stall->pattern];
+    if (!advice && stall->cause == CAUSE_CPU && !stall->startup && stall_app_caller(stall) &&
+        culprit->kind == FRAME_JS)
+        advice = "Use an asynchronous form of this call, or move it to a worker thread.";
     if (!advice && culprit && !stall->startup)
         advice = by_language[culprit->kind][stall->cause];
     return advice;

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t p99_ns, own_p99_ns;
     uint64_t max_ns; /* of any loop */
     guint observed, unhealthy;
+    uint64_t turns; /* of all loops */
 } WorstLoop;
 
 static WorstLoop find_worst_loop(const Summary *summary)
@@ -24,6 +25,7 @@ static WorstLoop find_worst_loop(const Summary *summary)
             continue;
         uint64_t p99_ns = figures_percentile(figures, MEASURE_DELAY, rank_ppm[RANK_P99]);
         worst.observed++;
+        worst.turns += figures->turns;
         worst.unhealthy += health_of_delay(p99_ns) != HEALTH_HEALTHY;
         worst.max_ns = MAX(worst.max_ns, figures_percentile(figures, MEASURE_DELAY, LOOPLAG_PPM));
         if (!worst.loop || p99_ns > worst.p99_ns) {
@@ -71,13 +73,20 @@ static G_GNUC_PRINTF(2, 3) void add_finding(Verdict *verdict, const char *format
     va_end(arguments);
 }
 
+/* A busy loop's recording often ends inside one of its usual stalls, which is no news. */
+static bool may_hang(const Summary *summary, const SeenLoop *loop)
+{
+    return loop->ongoing &&
+           loop->ongoing->stall->duration_ns >= MIN(summary_tally(summary, loop).longest_ns, NS_PER_S);
+}
+
 /* A healthy day can end in a hang that is still too short to move p99. */
 static void find_hangs(Verdict *verdict, const Summary *summary)
 {
     const GPtrArray *loops = summary_loops(summary);
     for (guint i = 0, found = 0; i < loops->len && found < MOST_OF_A_KIND; i++) {
         const SeenLoop *loop = loops->pdata[i];
-        if (!loop->ongoing)
+        if (!may_hang(summary, loop))
             continue;
         found++;
         const Stall *stall = loop->ongoing->stall;
@@ -195,6 +204,9 @@ Verdict *verdict_new(const Summary *summary)
     verdict->findings = g_ptr_array_new_with_free_func(g_free);
 
     find_selection(verdict, summary);
+    if (worst.loop && worst.turns == 0 && worst.max_ns == 0)
+        add_finding(verdict,
+                    "No loop had any work. Check that this is the right process, and measure it under load.");
     find_hangs(verdict, summary);
     if (worst.unhealthy > 0 && health_of_delay(worst.own_p99_ns) == HEALTH_HEALTHY)
         add_finding(

@@ -9,6 +9,7 @@ import unicodedata
 
 import pytest
 from harness import BUILD, LOOPLAG, ROOT, looplag, report, wait_until
+from scripted import Recordings, loop, place, turn
 
 RANKS = {"p50", "p90", "p95", "p99", "p999", "max"}
 
@@ -51,6 +52,39 @@ def refusal(*args):
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.count("\n") == 1
     return result.stderr
+
+
+def test_a_dependency_is_grouped_by_function_and_calling_line(tmp_path):
+    def hashing(at, line, calling_line):
+        inside = place("encipher", "/srv/app/node_modules/bcrypt/index.js", line)
+        return turn(at, 50, inside, place("logIn", line=calling_line))
+
+    turns = [hashing(100 * line, line, 16) for line in (1, 2, 3)] + [hashing(500, 1, 30)]
+    turns += [turn(600, 120, place("render", line=1)), turn(800, 110, place("render", line=2))]
+    culprits = report(Recordings(tmp_path)(loop(turns)))["culprits"]
+    assert [
+        (c["culprit"]["function"], (c["caller"] or c["culprit"])["line"], c["stalls"]) for c in culprits
+    ] == [
+        ("encipher", 16, 3),
+        ("render", 1, 1),
+        ("render", 2, 1),
+        ("encipher", 30, 1),
+    ]
+    assert "asynchronous form" in culprits[0]["advice"] and "Split the work" in culprits[1]["advice"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "age", "is_told"), [(100, 20, False), (100, 200, True), (3000, 1500, True)]
+)
+def test_an_unfinished_stall_is_a_finding_unless_it_is_a_usual_one(tmp_path, earlier, age, is_told):
+    path = Recordings(tmp_path)(loop([turn(100, earlier), turn(10_000 - age, 5000)]))
+    assert any("still blocked" in finding for finding in report(path)["verdict"]["findings"]) == is_told
+
+
+def test_a_run_with_no_work_says_so(tmp_path):
+    record = Recordings(tmp_path)
+    assert "No loop had any work" in looplag("report", record(loop())).stdout
+    assert "No loop had any work" not in looplag("report", record(loop([turn(100, 1)]))).stdout
 
 
 def test_json_agrees_with_the_stream(rich, whole):
