@@ -61,8 +61,8 @@ static void check_capabilities(void)
 static bool check_hooks(void)
 {
     static const char *const lacks[HOOK_COUNT] = {
-        [HOOK_FENTRY] =
-            "It would add nothing to other syscalls; it needs a kernel that allows function tracing",
+        [HOOK_FENTRY] = "Another hook gives the same figures at a little more cost; this one needs a kernel "
+                        "that allows function tracing",
         [HOOK_TRACEPOINT] =
             "It is cheaper than raw; mount tracefs at /sys/kernel/tracing, or grant CAP_SYS_ADMIN",
     };

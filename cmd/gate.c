@@ -45,8 +45,10 @@ static bool check_target(const GateOptions *options, GError **error)
 {
     guint files = options->files ? g_strv_length(options->files) : 0;
     if (files + session_options_have_target(&options->target) != 1)
-        return fail(error, LOOPLAG_ERROR_INPUT,
-                    "gate judges one thing. Give PIDs, --cgroup PATH, -- COMMAND, or one recording.");
+        return fail(
+            error, LOOPLAG_ERROR_INPUT,
+            "gate judges one thing. Give PIDs, --cgroup PATH or one recording; to launch a program, put "
+            "-- before it.");
     if (files > 0 && (options->load || options->port || options->timeout || options->output ||
                       options->target.duration_ns > 0))
         return fail(error, LOOPLAG_ERROR_INPUT,

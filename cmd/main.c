@@ -28,8 +28,8 @@ static const Command commands[] = {
 };
 
 static const char usage[] =
-    "looplag shows how long work waits on a process's event loops, and for each stall the line that\n"
-    "blocked and why. The process is not restarted, changed or stopped.\n"
+    "looplag shows how long work waits on a process's event loops, and for each stall\n"
+    "the line that blocked and why. The process is not restarted, changed or stopped.\n"
     "\n"
     "Usage: looplag [COMMAND] [OPTION...] TARGET\n"
     "\n"
@@ -42,8 +42,8 @@ static const char examples[] =
     "Examples:\n"
     "  sudo looplag 4242\n"
     "  sudo looplag record 4242 -d 30s -o slow.jsonl\n"
-    "  looplag report slow.jsonl --format html -o slow.html\n"
-    "  sudo looplag gate --p99 10ms --max 50ms --load ./smoke.sh -- npm start\n"
+    "  looplag report slow.jsonl -o slow.html\n"
+    "  sudo looplag gate --max 50ms --port 3000 --load ./smoke.sh -- npm start\n"
     "\n"
     "'looplag COMMAND --help' lists a command's options; 'man looplag' has the rest.\n";
 
@@ -72,6 +72,12 @@ static Status dispatch(char **argv, GError **error)
             g_set_prgname(name);
             return command->run(argv + 1, error);
         }
+    if (g_str_has_suffix(word, ".jsonl") || g_str_has_suffix(word, ".jsonl.gz")) {
+        fail(error, LOOPLAG_ERROR_INPUT,
+             "a recording cannot be watched. Put report or replay before its name.");
+        return STATUS_CANNOT;
+    }
+    g_set_prgname("looplag watch");
     return commands[0].run(argv, error);
 }
 
@@ -100,7 +106,9 @@ int main(int argc, char **argv)
              g_strerror(errno));
     if (!error)
         return (int)status;
-    fprintf(stderr, "looplag: %s%s\n", error->message,
-            error->domain == G_OPTION_ERROR ? ". See 'looplag COMMAND --help'." : "");
+    if (error->domain == G_OPTION_ERROR)
+        fprintf(stderr, "looplag: %s. See '%s --help'.\n", error->message, g_get_prgname());
+    else
+        fprintf(stderr, "looplag: %s\n", error->message);
     return (int)status_of(error);
 }

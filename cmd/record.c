@@ -2,6 +2,7 @@
 #include "cmd/command.h"
 #include "cmd/stream.h"
 #include "model/error.h"
+#include "report/report.h"
 
 Status command_record(char **argv, GError **error)
 {
@@ -24,6 +25,14 @@ Status command_record(char **argv, GError **error)
         return STATUS_CANNOT;
     if (!path) {
         fail(error, LOOPLAG_ERROR_INPUT, "record needs a file to write. Add -o FILE.");
+        return STATUS_CANNOT;
+    }
+    const ReportFormat *format = report_format_of_path(path);
+    if (format && !g_strv_contains((const char *[]){"text", "json", NULL}, format->name)) {
+        fail(error, LOOPLAG_ERROR_INPUT,
+             "record writes JSON Lines, not %s. Record to a .jsonl file, and convert it with 'looplag "
+             "report'.",
+             format->name);
         return STATUS_CANNOT;
     }
     g_autoptr(Output) output = output_open(path, force ? OUTPUT_REPLACE : OUTPUT_NEW, error);

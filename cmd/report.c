@@ -120,6 +120,11 @@ static const ReportFormat *choose_format(const Arguments *arguments, GError **er
     const ReportFormat *implied = arguments->output ? report_format_of_path(arguments->output) : NULL;
     if (implied && !arguments->format)
         return implied;
+    /* A flame graph is expected there, and would silently be text. */
+    if (arguments->output && !arguments->format && g_str_has_suffix(arguments->output, ".svg")) {
+        fail(error, LOOPLAG_ERROR_INPUT, "there is no SVG report. For a flame graph, write to a .html file.");
+        return NULL;
+    }
     return report_format_named(arguments->format ? arguments->format : "text", error);
 }
 
