@@ -14,7 +14,7 @@ program=$(find "$root" -path '*/bin/looplag')
 prefix=${program%/bin/looplag}
 gzip -9n "$prefix/share/man/man1/looplag.1"
 install -Dm644 "$here/../../LICENSE" "$prefix/share/doc/looplag/copyright"
-install -m644 "$here"/../../docs/*.md "$prefix/share/doc/looplag/"
+install -m644 "$here"/../../docs/*.{md,png} "$prefix/share/doc/looplag/"
 
 # dpkg-shlibdeps insists on a source package around it.
 mkdir "$root/DEBIAN"
