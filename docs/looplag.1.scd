@@ -6,7 +6,7 @@ looplag - show how long work waits on an event loop, and which line blocked it
 
 # SYNOPSIS
 
-*looplag* [*watch*] [_options_] _target_++
+*looplag* [*watch*] [_options_] [_target_]++
 *looplag record* [_options_] _target_ *-o* _file_++
 *looplag report* [_options_] _file_...++
 *looplag replay* [_options_] _file_++
@@ -45,7 +45,8 @@ _pid_..., *-p*, *--pid* _pid_[,_pid_]
 	Running processes.
 
 *--cgroup* _path_
-	Every process in a cgroup, such as a container or a service.
+	Every process in a cgroup, such as a container or a service. The path is a
+	directory under /sys/fs/cgroup, or as /proc/_pid_/cgroup gives it.
 
 *--* _program_ [_argument_...]
 	Launch a command, as the user who called *sudo*(8).
@@ -54,7 +55,7 @@ _pid_..., *-p*, *--pid* _pid_[,_pid_]
 	End after this long.
 
 *--threshold* _duration_
-	A longer turn is a stall. The default is 10ms.
+	A longer turn is a stall. The default is 10ms, and the least is 100us.
 
 *--profile*
 	Sample every turn, not only stalls, for a flame graph of all busy time.
@@ -66,8 +67,9 @@ _pid_..., *-p*, *--pid* _pid_[,_pid_]
 
 ## watch
 
-Shows a dashboard on a terminal, where *?* lists the keys. Piped, it prints a
-line for each second and for each stall.
+Shows a dashboard on a terminal, where *?* lists the keys. With no target, it
+offers a list of processes. Piped, it prints a line for each second and for each
+stall.
 
 *--json*
 	Print the recording's JSON Lines instead.
@@ -77,13 +79,14 @@ line for each second and for each stall.
 
 ## record
 
-Writes a recording, which stays readable if the run is cut short.
+Writes a recording, and then prints a summary. The recording stays readable if
+the run is cut short.
 
 *-o*, *--output* _file_
 	The recording, created with mode 0600; *-* is standard output.
 
 *--force*
-	Overwrite an existing recording.
+	Replace that file if it exists.
 
 ## report
 
@@ -119,7 +122,7 @@ Shows the dashboard on a recording.
 	Play from this long after the start.
 
 *--speed* _factor_
-	Play this many times as fast.
+	Play this many times as fast, from 0.25 to 64.
 
 ## gate
 
@@ -178,7 +181,7 @@ With no budget and no baseline, the budget is a p99 of 10ms.
 	Keep a recording of the run.
 
 *--force*
-	Overwrite an existing recording.
+	Replace that file if it exists.
 
 ## diff
 
@@ -199,7 +202,7 @@ Serves Prometheus metrics at /metrics.
 	Also write a recording.
 
 *--force*
-	Overwrite an existing recording.
+	Replace that file if it exists.
 
 ## doctor
 
@@ -212,7 +215,7 @@ where they cannot.
 	Done; for *gate*, within budget.
 
 *1*
-	Over budget.
+	For *gate*: over budget, hung, or worse than the baseline.
 
 *2*
 	Wrong usage, bad input, or a machine that cannot do it.
@@ -230,6 +233,9 @@ where they cannot.
 
 *NO_COLOR*
 	Draw the dashboard without colour.
+
+*TMPDIR*
+	Where the dashboard logs the output of a launched command.
 
 *GITHUB_ACTIONS*, *GITHUB_WORKSPACE*, *GITHUB_STEP_SUMMARY*
 	Make *gate* annotate the guilty lines and write a job summary.
