@@ -68,6 +68,10 @@ static void attend(Registry *registry, Watched *thread, bool at_end)
     registry_present(registry, thread, &present);
     const struct thread *state = &present.thread;
     uint64_t start_ns = is_in_turn(state) ? state->progress.turn_start_ns : 0;
+    sampling_adjust_timer(registry, thread, &present);
+    /* The turn before may be a stall whose record is unread, and whose samples must be kept for it. */
+    if (start_ns > registry->read_until_ns)
+        return;
     uint64_t age_ns = start_ns ? present.now_ns - start_ns : 0,
              spent_ns = present.now_ns - state->progress.since_ns;
     if (age_ns >= DECODE_AGE_NS || age_ns > registry->threshold_ns)
@@ -80,7 +84,6 @@ static void attend(Registry *registry, Watched *thread, bool at_end)
     if (age_ns > registry->threshold_ns)
         finder_check_parked(registry, thread, start_ns, present.now_ns);
     stalls_show(registry, thread, &present, at_end);
-    sampling_adjust_timer(registry, thread, &present);
 }
 
 void dispatch_round(Registry *registry, bool at_end)
@@ -108,7 +111,11 @@ void dispatch_deferred(Registry *registry)
 
 bool dispatch_records(Registry *registry, uint64_t budget_ns)
 {
-    return probe_drain(registry->probe, budget_ns, on_record, registry);
+    uint64_t now_ns = probe_now_ns(registry->probe);
+    if (!probe_drain(registry->probe, budget_ns, on_record, registry))
+        return false;
+    registry->read_until_ns = now_ns;
+    return true;
 }
 
 void dispatch_sweep(Registry *registry)

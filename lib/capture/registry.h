@@ -89,6 +89,7 @@ typedef struct {
     Probe *probe;
     SymbolCache *symbols;
     uint64_t start_ns, threshold_ns;
+    uint64_t read_until_ns; /* every earlier record has been read */
     bool profile;
     EventFunc emit;
     void *emit_context;
