@@ -17,6 +17,7 @@ VERIFIED_ONCE int count_duration(struct counters *series, uint64_t duration_ns)
         index = COUNTER_BUCKETS - 1;
     /* Only the loop's own events write here, and those never overlap. */
     series->buckets[index] += (1ULL << COUNTER_COUNT_SHIFT) + position;
+    barrier();
     if (duration_ns > series->max_ns)
         series->max_ns = duration_ns;
     return 0;

@@ -241,6 +241,7 @@ bool session_run(Session *session, EventFunc emit, void *context, GError **error
     }
     session->emit = emit;
     session->context = context;
+    gint64 start_us = g_get_monotonic_time();
     if (!capture_start(session->capture, session->pids, relay, session, error))
         return false;
     session->start_ns = capture_now_ns(session->capture);
@@ -255,7 +256,7 @@ bool session_run(Session *session, EventFunc emit, void *context, GError **error
     add_source(session, g_timeout_source_new(CHECK_MS), on_check);
     if (session->duration_ns) {
         GSource *end = g_timeout_source_new(G_MAXUINT);
-        g_source_set_ready_time(end, g_get_monotonic_time() + (gint64)(session->duration_ns / NS_PER_US));
+        g_source_set_ready_time(end, start_us + (gint64)(session->duration_ns / NS_PER_US));
         add_source(session, end, on_stop);
     }
     if (!session->is_stopping)

@@ -46,10 +46,13 @@ static Ruling judge_by_habit(const Case *facts)
 static Ruling judge_python(const Case *facts)
 {
     const Sighting *sighting = &facts->sighting;
-    if (sighting->one_socket || (sighting->at_wait && sighting->in_child_wait))
+    if (sighting->at_wait && sighting->in_child_wait)
         return RULING_REJECTED;
     if (sighting->at_wait && sighting->place == PLACE_LOOP)
         return RULING_CERTAIN;
+    /* An idle asyncio loop on poll waits on one socket too, and only its frames tell it from blocking I/O. */
+    if (sighting->one_socket)
+        return sighting->frames_missing && facts->has_script_frames ? RULING_UNDECIDED : RULING_REJECTED;
     if (sighting->place == PLACE_LOOP || sighting->place == PLACE_HANDLER)
         return accept_if(facts->kind == WAIT_EPOLL && facts->returns > 0);
     if (!facts->has_script_frames)

@@ -1,9 +1,12 @@
 #include "capture/pool.h"
 
 #include "capture/sampling.h"
-#include "model/duration.h"
 
-#define ASK_EVERY_NS (250 * NS_PER_MS)
+static void book_work(Watched *thread)
+{
+    thread->program->pool.pool_busy_ns[thread->pool_work] += thread->pool_unnamed_ns;
+    thread->pool_unnamed_ns = 0;
+}
 
 void pool_see(Watched *thread, const Reading *reading)
 {
@@ -11,8 +14,10 @@ void pool_see(Watched *thread, const Reading *reading)
         return;
     thread->in_pool = true;
     thread->live->orders.ignored = true;
-    if (!reading->pool_idle)
-        thread->pool_work = reading->pool_work;
+    if (reading->pool_idle)
+        return;
+    thread->pool_work = reading->pool_work;
+    book_work(thread);
 }
 
 /* A thread with no work waits on the pool's condition variable. */
@@ -30,14 +35,13 @@ void pool_poll(Program *program, uint64_t now_ns)
     for (guint i = 0; i < program->threads->len; i++) {
         Watched *thread = program->threads->pdata[i];
         threads += thread->in_pool;
+        /* No sample came: it is still asleep in the same work, or that ended before a tick. */
+        book_work(thread);
         if (!thread->in_pool || !is_busy(thread))
             continue;
         busy++;
-        program->pool.pool_busy_ns[thread->pool_work] += elapsed_ns;
-        if (now_ns - thread->pool_asked_ns >= ASK_EVERY_NS) {
-            sampling_ask(thread, now_ns);
-            thread->pool_asked_ns = now_ns;
-        }
+        thread->pool_unnamed_ns = elapsed_ns;
+        sampling_ask(thread, now_ns);
     }
     program->pool.pool_threads = threads;
     program->pool.pool_saturated_ns += threads && busy == threads ? elapsed_ns : 0;

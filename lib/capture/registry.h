@@ -79,7 +79,7 @@ typedef struct {
     uint64_t timer_turn_ns;
     bool in_pool;
     PoolWork pool_work;
-    uint64_t pool_asked_ns;
+    uint64_t pool_unnamed_ns; /* busy time that waits for a sample to name its work */
     Finding finding;
     Stalling stalling;
     Meter meter;

@@ -58,6 +58,10 @@ Reading sampling_read(Registry *registry, Watched *thread, const struct sample_r
     if (!reader)
         return (Reading){.stack = stack_new(NULL, 0), .frames_missing = true};
     RawSample raw = raw_sample(sample);
+    /* The first kernel frame costs a reading of all the kernel's symbols, which can wait for a stall. */
+    bool is_bystander = !sample->head.turn_start_ns && !thread->live->orders.sample_opening;
+    if (is_bystander || ((sample->flags & SAMPLE_INTRODUCTION) && (sample->flags & SAMPLE_AT_WAIT)))
+        raw.kernel_depth = 0;
     configure(reader, thread, &raw);
     /* A sleep is sampled once: if that came before the thread was configured, this is the only chance. */
     g_autofree struct script_trace *late = NULL;

@@ -63,7 +63,10 @@ static void take_series(struct counters *live, uint64_t *taken, GArray *bins)
 {
     uint64_t max_ns = __atomic_exchange_n(&live->max_ns, 0, __ATOMIC_RELAXED);
     unsigned last_bucket = COUNTER_BUCKETS;
-    for (unsigned bucket = 0; bucket < COUNTER_BUCKETS; bucket++) {
+    /* The probe sets the maximum last, so whatever lies above it now is covered by the next one. */
+    unsigned top_bucket =
+        MIN(looplag_bucket_index(max_ns >> COUNTER_UNIT_SHIFT, COUNTER_BUCKET_BITS), COUNTER_BUCKETS - 1);
+    for (unsigned bucket = 0; bucket <= top_bucket; bucket++) {
         uint64_t gained = __atomic_load_n(&live->buckets[bucket], __ATOMIC_RELAXED) - taken[bucket];
         if (!gained)
             continue;
