@@ -86,11 +86,6 @@ def aiohttp(rig: Rig) -> Server:
     return with_client(rig, target.pid, target.ready["port"])
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
 def start_listening(rig: Rig, port: int, *argv: object) -> int:
     process = rig.start("taskset", "-c", SERVER_CORE, *argv, cwd=rig.directory)
 
@@ -104,7 +99,7 @@ def start_listening(rig: Rig, port: int, *argv: object) -> int:
 
 
 def redis(rig: Rig) -> Server:
-    port = free_port()
+    port = harness.free_port()
     settings = ("--bind", "127.0.0.1", "--port", port, "--save", "", "--logfile", "redis.log")
     pid = start_listening(rig, port, "redis-server", *settings)
     with socket.create_connection(("127.0.0.1", port)) as client:
@@ -114,7 +109,7 @@ def redis(rig: Rig) -> Server:
 
 
 def nginx(rig: Rig) -> Server:
-    port = free_port()
+    port = harness.free_port()
     (rig.directory / "nginx.conf").write_text(NGINX_CONFIGURATION.replace("PORT", str(port)))
     pid = start_listening(rig, port, "/usr/sbin/nginx", "-p", rig.directory, "-c", "nginx.conf")
     return with_client(rig, pid, port)

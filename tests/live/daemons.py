@@ -5,7 +5,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from harness import Processes, wait_until
+from harness import Processes, free_port, wait_until
 
 NGINX = """
 daemon off; worker_processes 2; user root; pid {directory}/nginx.pid; error_log stderr;
@@ -35,11 +35,6 @@ frontend test
 """
 
 BACKTRACKING_REQUEST = b"GET /" + b"a" * 40 + b"! HTTP/1.0\r\n\r\n"
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 class Server:

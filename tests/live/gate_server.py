@@ -2,21 +2,15 @@
 
 import contextlib
 import os
-import socket
 import subprocess
 from collections.abc import Iterator, Sequence
 
-from harness import NODE, TARGETS, looplag
+from harness import NODE, TARGETS, free_port, looplag
 
 APP = TARGETS / "gate"
 HOGS = 6
 HOG_LIFETIME_S = 60
 CLEAN_LOAD = ["/clean"] * 40
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def gate_server(

@@ -9,6 +9,7 @@ import json
 import os
 import select
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -33,6 +34,11 @@ def report(*args):
     result = looplag("report", "--format", "json", *args)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def wait_until(condition, what):
@@ -105,12 +111,15 @@ class Processes(contextlib.ExitStack):
     def target(self, *argv, **options):
         return Target(self.start(*argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **options))
 
-    def record(self, *args, prefix=(), **options):
+    def record(self, *args, prefix=(), loops=0, **options):
+        """Returns once the probes are live, and that many loops are being measured."""
         self.recordings += 1
         path = self.directory / f"recording-{self.recordings}.jsonl"
         argv = [*prefix, LOOPLAG, "record", "-o", path, *args]
         options = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True, **options}
-        return Recorder(self.start(*argv, **options), path)
+        recorder = Recorder(self.start(*argv, **options), path)
+        wait_until(lambda: len(recorder.events("loop")) >= loops, "the loops")
+        return recorder
 
     @staticmethod
     def _end(process):

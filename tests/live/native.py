@@ -2,11 +2,9 @@
 
 import subprocess
 from pathlib import Path
-from typing import Any
 
-from harness import TARGETS, Processes, Recorder, wait_until
-
-Json = dict[str, Any]
+from harness import TARGETS
+from truth import Json
 
 SOURCE = TARGETS / "native_stalls.c"
 STALL_MS = 120
@@ -29,21 +27,6 @@ def place(frame: Json) -> tuple[str, str, int | None]:
 
 def blame(function: str, kind: str) -> tuple[str, str, int]:
     return function, str(SOURCE), marked_line(SOURCE, f"blame: {kind}")
-
-
-def watch(processes: Processes, *args: object, loops: int = 1, **options: Any) -> Recorder:
-    """Starts recording, and waits until that many loops are being measured."""
-    recorder: Recorder = processes.record(*args, **options)
-    wait_until(lambda: len(recorder.events("loop")) >= loops, "the loops")
-    return recorder
-
-
-def stall_of(report: Json, pid: int, span: Json, clock_offset_ns: int = 0) -> Json:
-    """The stall in the middle of the span that the target measured."""
-    middle_ns = (span["start_ns"] + span["end_ns"]) // 2 - clock_offset_ns
-    stalls: list[Json] = [stall for stall in report["stalls"] if stall["pid"] == pid]
-    (stall,) = (s for s in stalls if 0 <= middle_ns - s["start_ns"] <= s["duration_ms"] * 1e6)
-    return stall
 
 
 def own_stack(stall: Json) -> list[Json]:

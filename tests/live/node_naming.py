@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import NODE, TARGETS, Processes, Recorder, Target, wait_until
+from harness import NODE, TARGETS, Processes, Recorder, Target
 from truth import Json
 
 CHURN = [NODE, "--expose-gc", "--compact-on-every-full-gc", TARGETS / "churn.js"]
@@ -31,10 +31,9 @@ def favour(pid: int) -> None:
 
 
 def attach(processes: Processes, targets: list[Target], *options: str) -> Recorder:
-    recorder: Recorder = processes.record(*options, *(target.pid for target in targets))
+    recorder: Recorder = processes.record(*options, *(target.pid for target in targets), loops=len(targets))
     for pid in recorder.process.pid, *(target.pid for target in targets):
         favour(pid)
-    wait_until(lambda: len(recorder.events("loop")) >= len(targets), "the loops")
     return recorder
 
 

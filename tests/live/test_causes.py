@@ -7,7 +7,7 @@ import time
 import pytest
 from cgroups import cgroup
 from harness import wait_until
-from truth import LOOP, SERVICE, length_ms, own_ms, stall_during, wait_for_ongoing, wait_for_state
+from truth import LOOP, SERVICE, length_ms, own_cause, own_ms, stall_during, wait_for_ongoing, wait_for_state
 
 
 @pytest.fixture
@@ -20,11 +20,6 @@ def watched(processes):
 def stop_when_idle(target, recorder):
     target.ask("nothing")
     return recorder.stop()
-
-
-def main_own_cause(stall):
-    """On a busy machine the run queue can outweigh any cause that needs the CPU."""
-    return max((ms, cause) for cause, ms in stall["time_ms"].items() if cause != "runqueue")[1]
 
 
 def test_causes_in_the_loops_own_code(watched):
@@ -43,7 +38,7 @@ def test_causes_in_the_loops_own_code(watched):
     for work, (cause, detail, function) in expected.items():
         stall = stall_during(result, spans[work])
         assert sum(stall["time_ms"].values()) == pytest.approx(stall["duration_ms"], abs=0.01)
-        assert main_own_cause(stall) == cause, (work, stall)
+        assert own_cause(stall) == cause, (work, stall)
         if stall["cause"] != "runqueue":
             assert (stall["detail"], stall["culprit"]["function"]) == (detail, function), work
     assert any(frame["kind"] == "kernel" for frame in stall_during(result, spans["doze"])["stack"])
@@ -137,7 +132,7 @@ def test_a_large_file_stalls_only_when_it_is_read_synchronously(processes, tmp_p
     target.ask("utilization")
     result = recorder.stop()
     stall = stall_during(result, blocking)
-    assert main_own_cause(stall) == "file"
+    assert own_cause(stall) == "file"
     assert stall["cause"] == "runqueue" or (stall["detail"], stall["api"]) == (
         f"read {path}",
         "fs.readFileSync",

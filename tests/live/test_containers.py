@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 from harness import NODE, TARGETS, Processes
-from native import STALL_MS, blame, build, marked_line, program_frames, stall_of, watch
+from native import STALL_MS, blame, build, marked_line, program_frames
+from truth import stall_during
 
 CLOCK_OFFSET_S = 100_000
 UNSHARE = ["unshare", "--fork", "--pid", "--mount-proc", "--time", f"--monotonic={CLOCK_OFFSET_S}"]
@@ -56,7 +57,7 @@ def provoke(pod, name):
 
 
 def assert_blamed(pod, name, report, pid, span):
-    stall = stall_of(report, pid, span, CLOCK_OFFSET_S * 10**9)
+    stall = stall_during(report, span, pid, CLOCK_OFFSET_S * 10**9)
     in_script = ("busyLoop", str(pod.app / SCRIPT.name), marked_line(SCRIPT, "guilty: busy"))
     assert program_frames(stall)[0] == (in_script if name == "node" else blame("nap", "sleep"))
     assert stall["duration_ms"] >= (span["end_ns"] - span["start_ns"]) / 1e6 - 1
@@ -65,7 +66,7 @@ def assert_blamed(pod, name, report, pid, span):
 @pytest.fixture(scope="module")
 def from_host(pod, tmp_path_factory):
     with Processes(tmp_path_factory.mktemp("host")) as processes:
-        recorder = watch(processes, *pod.pids.values(), loops=len(pod.pids))
+        recorder = processes.record(*pod.pids.values(), loops=len(pod.pids))
         spans = {name: provoke(pod, name) for name in NAMES}
         return recorder.stop(), spans
 
@@ -81,7 +82,7 @@ def test_as_a_sidecar_by_the_containers_pid(pod, processes, name):
     enter = ["nsenter", "--target", pod.pids[name], "--pid", "--time", "unshare", "--mount-proc"]
     # With neither, /proc/PID/map_files is closed to us.
     restrict = ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"]
-    recorder = watch(processes, 1, prefix=[*enter, *restrict])
+    recorder = processes.record(1, prefix=[*enter, *restrict], loops=1)
     span = provoke(pod, name)
     os.kill(only_child(recorder.process.pid), signal.SIGINT)
     assert_blamed(pod, name, recorder.finish(), 1, span)

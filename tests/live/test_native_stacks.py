@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 from harness import TARGETS, Processes
-from native import STALL_MS, blame, build, marked_line, own_stack, program_frames, stall_of, watch
+from native import STALL_MS, blame, build, marked_line, own_stack, program_frames
+from truth import stall_during
 
 CPP_SOURCE = TARGETS / "native_stalls.cc"
 # What to ask for: the function to blame, and the call that it made.
@@ -56,14 +57,14 @@ def run(tmp_path_factory):
         shutil.copy(folder / "clang", folder / "next_release")
         (folder / "next_release").rename(folder / "replaced")
 
-        recorder = watch(processes, *(target.pid for target in targets.values()), loops=len(targets))
+        recorder = processes.record(*(target.pid for target in targets.values()), loops=len(targets))
         spans = {(name, kind): targets[name].ask(kind, STALL_MS) for name in C_LIBRARIES for kind in KINDS}
         spans["stripped", "spin"] = targets["stripped"].ask("spin", STALL_MS)
         for name in names[len(C_LIBRARIES) :]:
             targets[name].tell(*([] if name == "cpp" else ["sleep"]), STALL_MS)
         spans |= {(name, "sleep"): targets[name].answer() for name in names[len(C_LIBRARIES) :]}
         report = recorder.stop()
-    stalls = {key: stall_of(report, targets[key[0]].pid, span) for key, span in spans.items()}
+    stalls = {key: stall_during(report, span, targets[key[0]].pid) for key, span in spans.items()}
     return SimpleNamespace(stalls=stalls, folder=folder)
 
 
@@ -130,8 +131,8 @@ def test_without_symbols_the_offset_of_the_function_is_given(run, name, kind, fu
 
 def test_a_program_that_exits_right_after_its_stall_is_named(run, processes):
     target = processes.target(run.folder / "glibc")
-    recorder = watch(processes, target.pid)
+    recorder = processes.record(target.pid, loops=1)
     target.tell("sleep", STALL_MS)
     target.process.stdin.close()
     span = target.answer()
-    assert program_frames(stall_of(recorder.finish(), target.pid, span))[0] == blame("nap", "sleep")
+    assert program_frames(stall_during(recorder.finish(), span, target.pid))[0] == blame("nap", "sleep")

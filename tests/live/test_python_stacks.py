@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 from harness import PYTHON, TARGETS, Processes, wait_until
+from truth import own_cause, stalls_during
 
 APP = TARGETS / "python_app.py"
 LOOPS = ["asyncio", "uvloop"]
-MACHINE_CAUSES = {"runqueue", "throttled", "stopped"}
 ACTIONS = {
     "spin": ("cpu", None),
     "sleep": ("sleep", "time.sleep"),
@@ -25,16 +25,6 @@ ACTIONS = {
 }
 
 
-def stalls_during(report, span):
-    middle_ns = (span["start_ns"] + span["end_ns"]) // 2
-    return [s for s in report["stalls"] if 0 <= middle_ns - s["start_ns"] <= s["duration_ms"] * 1e6]
-
-
-def own_cause(stall):
-    """A busy machine may take the largest share of any stall."""
-    return max(stall["time_ms"].keys() - MACHINE_CAUSES, key=stall["time_ms"].get)
-
-
 def python_frames(stall):
     return [[f["function"], f["file"], f["line"]] for f in stall["stack"] if f["kind"] == "python"]
 
@@ -45,19 +35,13 @@ def get_menu(port, seconds):
         return json.load(response)
 
 
-def attach(processes, pid):
-    recorder = processes.record(pid)
-    wait_until(lambda: recorder.events("loop"), "the loop")
-    return recorder
-
-
 @pytest.fixture(scope="module", params=LOOPS)
 def run(request, tmp_path_factory):
     """One recording of everything that the target can do."""
     with Processes(tmp_path_factory.mktemp("python")) as processes:
         target = processes.target(PYTHON, APP, request.param)
         port = target.ask("serve")["port"]
-        recorder = attach(processes, target.pid)
+        recorder = processes.record(target.pid, loops=1)
         spans = {action: target.ask(action) for action in [*ACTIONS, "gil"]}
         spans["cold"] = get_menu(port, 0.05)
         for _ in range(70):
@@ -123,7 +107,7 @@ def test_freed_code_is_never_given_its_successors_name(run):
 
 
 @pytest.mark.parametrize("loop", LOOPS)
-def test_a_thread_in_a_pid_namespace_that_hung_before_the_attach(processes, loop):
+def test_a_thread_in_a_pid_namespace_that_hung_before_the_processes.record(loop, loops=1):
     target = processes.target("unshare", "--pid", "--fork", PYTHON, APP, loop, "thread")
     pid = int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
     line = target.ask("hang")["line"]
@@ -131,7 +115,7 @@ def test_a_thread_in_a_pid_namespace_that_hung_before_the_attach(processes, loop
         lambda: any("pipe" in path.read_text() for path in Path(f"/proc/{pid}").glob("task/*/wchan")),
         "the hang",
     )
-    recorder = attach(processes, pid)
+    recorder = processes.record(pid, loops=1)
     wait_until(lambda: recorder.events("stall"), "the stall")
     [stall] = recorder.stop()["stalls"]
     assert target.ready["pid"] == 1 and stall["tid"] != pid
@@ -141,7 +125,7 @@ def test_a_thread_in_a_pid_namespace_that_hung_before_the_attach(processes, loop
 
 def test_a_forked_worker(processes):
     target = processes.target(PYTHON, APP, "fork")
-    recorder = attach(processes, target.pid)
+    recorder = processes.record(target.pid, loops=1)
     span = target.ask("sleep")
     target.ask("in_workers")
     [stall] = stalls_during(recorder.stop(), span)

@@ -14,6 +14,7 @@ from truth import (
     assert_length,
     delay_ms,
     length_ms,
+    own_cause,
     own_stalls,
     stall_during,
     wait_for_ongoing,
@@ -131,7 +132,7 @@ def test_node_that_was_hung_before_the_attach(processes, tmp_path, how, cause, f
 
     (stall,) = result["stalls"]
     assert stall["ongoing"] and stall["lower_bound"]
-    assert max((ms, name) for name, ms in stall["time_ms"].items() if name != "runqueue")[1] == cause
+    assert own_cause(stall) == cause
     assert stall["cause"] == "runqueue" or stall["culprit"]["function"] == function
     assert how == "spin" or stall["detail"] in {"read": [f"openat {fifo}"], "exec": ["sleep", "sh"]}[how]
     assert result["loops"][0]["utilization"] > 0.99

@@ -21,19 +21,24 @@ def own_ms(stall: Json) -> float:
     return float(sum(ms for cause, ms in stall["time_ms"].items() if cause not in MACHINE_CAUSES))
 
 
+def own_cause(stall: Json) -> str:
+    """A busy machine may take the largest share of any stall."""
+    return str(max(stall["time_ms"].keys() - MACHINE_CAUSES, key=stall["time_ms"].get))
+
+
 def own_stalls(result: Json, over_ms: float = 10) -> list[Json]:
     """Leaves out the stalls that a busy machine adds."""
     return [stall for stall in result["stalls"] if own_ms(stall) > over_ms]
 
 
-def stall_during(result: Json, span: Json, tid: int | None = None) -> Json:
-    middle_ns = (span["start_ns"] + span["end_ns"]) // 2
-    found: list[Json] = [
-        stall
-        for stall in result["stalls"]
-        if stall["start_ns"] <= middle_ns <= stall["start_ns"] + stall["duration_ms"] * 1e6
-        and tid in (None, stall["tid"])
-    ]
+def stalls_during(result: Json, span: Json, clock_offset_ns: int = 0) -> list[Json]:
+    """Those in the middle of a span that the target measured."""
+    middle_ns = (span["start_ns"] + span["end_ns"]) // 2 - clock_offset_ns
+    return [s for s in result["stalls"] if 0 <= middle_ns - s["start_ns"] <= s["duration_ms"] * 1e6]
+
+
+def stall_during(result: Json, span: Json, tid: int | None = None, clock_offset_ns: int = 0) -> Json:
+    found = [stall for stall in stalls_during(result, span, clock_offset_ns) if tid in (None, stall["tid"])]
     assert len(found) == 1, (span, result["stalls"])
     return found[0]
 
