@@ -107,7 +107,7 @@ def test_freed_code_is_never_given_its_successors_name(run):
 
 
 @pytest.mark.parametrize("loop", LOOPS)
-def test_a_thread_in_a_pid_namespace_that_hung_before_the_processes.record(loop, loops=1):
+def test_a_thread_in_a_pid_namespace_that_hung_before_the_attach(processes, loop):
     target = processes.target("unshare", "--pid", "--fork", PYTHON, APP, loop, "thread")
     pid = int(Path(f"/proc/{target.pid}/task/{target.pid}/children").read_text())
     line = target.ask("hang")["line"]
