@@ -149,6 +149,8 @@ struct timerfd_note {
 /* Only the probe reads this. */
 struct bookkeeping {
     uint64_t task_address;
+    int64_t host_tid;
+    uint64_t left_hook_ns; /* when it was preempted inside the syscall hook */
     uint64_t deadline_ns;
     uint64_t steal_ns, throttled_ns; /* the kernel's totals when the activity began */
     uint64_t last_sample_ns, sleep_budget_ns, introduction_budget_ns, last_sleep_site;

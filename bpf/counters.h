@@ -3,10 +3,8 @@
 
 #include "bpf/maps.h"
 
-VERIFIED_ONCE int count_duration(struct counters *series, uint64_t duration_ns)
+INLINE void count_duration(struct counters *series, uint64_t duration_ns)
 {
-    if (!series)
-        return 0;
     uint64_t units = duration_ns >> COUNTER_UNIT_SHIFT;
     uint64_t shift = looplag_bucket_shift(units, COUNTER_BUCKET_BITS);
     uint64_t index = looplag_bucket_index(units, COUNTER_BUCKET_BITS);
@@ -20,7 +18,6 @@ VERIFIED_ONCE int count_duration(struct counters *series, uint64_t duration_ns)
     barrier();
     if (duration_ns > series->max_ns)
         series->max_ns = duration_ns;
-    return 0;
 }
 
 INLINE struct loop_counters *counters_in_use(struct thread *thread)

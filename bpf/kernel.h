@@ -30,7 +30,7 @@ enum { BPF_RB_AVAIL_DATA = 0, BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
 #define IORING_ENTER_GETEVENTS 0x1
 #define IORING_ENTER_EXT_ARG 0x8
 #define IORING_ENTER_REGISTERED_RING 0x10
-#define IORING_ENTER_KNOWN_FLAGS 0x1f /* later ones make the timeout absolute, or move it */
+#define IORING_ENTER_KNOWN_FLAGS 0x9f /* the two left out make the timeout absolute, or move it */
 #define PAGE_BYTES 4096
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -141,7 +141,7 @@ struct timerfd_ctx {
 };
 
 struct rq {
-    uint64_t prev_steal_time_rq;
+    uint64_t prev_steal_time, prev_steal_time_rq;
 };
 
 struct cfs_rq {

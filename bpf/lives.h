@@ -43,7 +43,8 @@ VERIFIED_ONCE int begin_watching(uint64_t task_address, uint32_t origin, uint32_
         thread->orders.introduce_at_ns = now_ns;
     thread->life = LIFE_WATCHED;
     int tid = BPF_CORE_READ(task, pid);
-    if (bpf_map_update_elem(&watched_tids, &tid, &index, BPF_ANY)) {
+    thread->bookkeeping.host_tid = tid;
+    if (!add_tid(tid, index)) {
         thread->life = LIFE_FREE;
         bpf_map_push_elem(&free_threads, &index, BPF_ANY);
         count_loss(&losses.loops);
@@ -54,7 +55,7 @@ VERIFIED_ONCE int begin_watching(uint64_t task_address, uint32_t origin, uint32_
 /* Its last turn ends here, so a thread that dies in mid-stall still yields that stall. */
 VERIFIED_ONCE int end_watching(struct thread *thread, int tid)
 {
-    if (!thread || bpf_map_delete_elem(&watched_tids, &tid))
+    if (!thread || !remove_tid(tid, thread->index))
         return 0;
     bump_sequence(thread);
     settle(thread, bpf_ktime_get_ns(), 0);

@@ -107,7 +107,7 @@ INLINE void switch_in(struct thread *thread, struct task_struct *task)
     bool is_leaving_wait = progress->woken && progress->since_ns == progress->turn_start_ns;
     /* Its group may have been throttled while it queued, by another thread's use. */
     uint64_t throttled_ns = 0;
-    if (now_ns - progress->since_ns > NS_PER_MS && thread->bookkeeping.throttled_ns)
+    if (now_ns - progress->since_ns > NS_PER_MS && thread->circumstances.quota_ns)
         throttled_ns = read_quota(task, &thread->circumstances) - thread->bookkeeping.throttled_ns;
     settle(thread, now_ns, throttled_ns);
     start_running(thread, task);
@@ -121,16 +121,21 @@ int on_switch(uint64_t *arguments)
 {
     struct task_struct *task = (struct task_struct *)arguments[1];
     struct thread *thread = thread_of(task);
-    if (thread)
+    if (thread && is_in_hook(thread))
+        thread->bookkeeping.left_hook_ns = bpf_ktime_get_ns();
+    else if (thread)
         switch_out(arguments, thread, task, (uint8_t)arguments[0]);
     task = (struct task_struct *)arguments[2];
     thread = thread_of(task);
-    if (thread)
+    if (thread && is_in_hook(thread))
+        thread->bookkeeping.steal_ns =
+            steal_ns(task) - (bpf_ktime_get_ns() - thread->bookkeeping.left_hook_ns);
+    else if (thread)
         switch_in(thread, task);
     return 0;
 }
 
-/* Unlike sched_waking, this holds the lock that sched_switch does, so the two never race. */
+/* Unlike sched_waking, this fires only once the thread's switch is over, so the two never race. */
 SEC("tp_btf/sched_wakeup")
 int on_wakeup(uint64_t *arguments)
 {
@@ -151,8 +156,7 @@ int on_tick(void *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = thread_of(task);
-    /* An odd sequence means that we interrupted the syscall hook. */
-    if (!thread || thread->sequence % 2)
+    if (!thread || is_in_hook(thread))
         return 0;
     if (task->flags & PF_EXITING)
         return end_watching(thread, task->pid);

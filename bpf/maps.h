@@ -55,10 +55,53 @@ INLINE uint32_t take_index(void *free_list, uint64_t *used, uint32_t limit)
     return fresh < limit ? (uint32_t)fresh : limit;
 }
 
+/* Every context switch on the host asks whether a thread is watched, and a hash lookup is a call. By a thread
+ * id's low bits, this holds 0 for none, the index plus 1, or SHARED_SHORTCUT once two threads have met there.
+ */
+#define SHORTCUTS 32768
+#define SHARED_SHORTCUT (~0U)
+MAP(shortcuts, BPF_MAP_TYPE_ARRAY, SHORTCUTS, __type(key, uint32_t); __type(value, uint64_t););
+
+INLINE uint64_t *shortcut_for(int tid)
+{
+    uint32_t key = (uint32_t)tid % SHORTCUTS;
+    return bpf_map_lookup_elem(&shortcuts, &key);
+}
+
+INLINE bool add_tid(int tid, uint32_t index)
+{
+    uint64_t *shortcut = shortcut_for(tid);
+    if (!shortcut || bpf_map_update_elem(&watched_tids, &tid, &index, BPF_ANY))
+        return false;
+    if (__sync_val_compare_and_swap(shortcut, 0, index + 1) != 0)
+        *shortcut = SHARED_SHORTCUT;
+    return true;
+}
+
+/* False if another got there first. */
+INLINE bool remove_tid(int tid, uint32_t index)
+{
+    uint64_t *shortcut = shortcut_for(tid);
+    if (!shortcut || bpf_map_delete_elem(&watched_tids, &tid))
+        return false;
+    __sync_val_compare_and_swap(shortcut, index + 1, 0);
+    return true;
+}
+
 INLINE struct thread *thread_with_tid(int tid)
 {
-    uint32_t *index = bpf_map_lookup_elem(&watched_tids, &tid);
-    return index ? bpf_map_lookup_elem(&thread_states, index) : NULL;
+    uint64_t *shortcut = shortcut_for(tid);
+    uint32_t found = shortcut ? (uint32_t) * (volatile uint64_t *)shortcut : 0, index = found - 1;
+    if (!found)
+        return NULL;
+    if (found == SHARED_SHORTCUT) {
+        uint32_t *mapped = bpf_map_lookup_elem(&watched_tids, &tid);
+        if (!mapped)
+            return NULL;
+        index = *mapped;
+    }
+    struct thread *thread = bpf_map_lookup_elem(&thread_states, &index);
+    return thread && thread->bookkeeping.host_tid == tid ? thread : NULL;
 }
 
 INLINE struct thread *thread_of(struct task_struct *task)
@@ -73,6 +116,13 @@ INLINE void bump_sequence(struct thread *thread)
     barrier();
     *(volatile uint32_t *)&thread->sequence += 1;
     barrier();
+}
+
+/* The syscall hook can be interrupted, or preempted, with the books half written. They are then left alone,
+ * and the wait for the CPU is booked later, as if it had been stolen. */
+INLINE bool is_in_hook(const struct thread *thread)
+{
+    return thread->sequence % 2;
 }
 
 INLINE void fill_head(struct record_head *head, enum record_kind kind, struct thread *thread)

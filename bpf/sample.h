@@ -166,7 +166,7 @@ VERIFIED_ONCE int send_sample(struct workbench *bench, struct thread *thread, ui
                               wakeup_flag(thread, sample->flags, ring_bytes)) == 0;
 }
 
-/* Samples the current thread, if it is worth it. Interrupts are off, so the CPU's workbench is ours. */
+/* Samples the current thread, if it is worth it. is_in_hook keeps others off the CPU's workbench. */
 INLINE bool maybe_sample(void *context, struct thread *thread, struct task_struct *task,
                          const struct call *call, uint32_t flags)
 {

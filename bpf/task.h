@@ -30,8 +30,9 @@ INLINE void read_call(struct task_struct *task, struct call *call)
 {
     const volatile struct pt_regs *regs = user_registers(task);
     *call = (struct call){{REGS_ARGUMENTS(regs)}, REGS_SP(regs), REGS_PC(regs), REGS_SYSCALL(regs), false};
-    /* After a stop, poll resumes under another number, with its arguments still in the registers. */
-    if (call->number == SYSCALL_restart_syscall &&
+    /* After a stop, poll resumes under another number, with its arguments still in the registers. A
+     * restarted sleep or futex wait can look like a poll of no descriptors. */
+    if (call->number == SYSCALL_restart_syscall && (int)call->arguments[1] != 0 &&
         (uint64_t)BPF_CORE_READ(task, restart_block.poll.ufds) == call->arguments[0] &&
         BPF_CORE_READ(task, restart_block.poll.nfds) == (int)call->arguments[1]) {
         call->number = SYSCALL_poll;
@@ -84,9 +85,12 @@ INLINE bool is_stopped(struct task_struct *task)
 /* All that the hypervisor has ever taken from the task's CPU. */
 INLINE uint64_t steal_ns(struct task_struct *task)
 {
-    if (!bpf_core_field_exists(struct rq, prev_steal_time_rq) || !bpf_core_field_exists(struct cfs_rq, rq))
+    if (!bpf_core_field_exists(struct cfs_rq, rq))
         return 0;
-    return task->se.cfs_rq->rq->prev_steal_time_rq;
+    if (bpf_core_field_exists(struct rq, prev_steal_time_rq))
+        return task->se.cfs_rq->rq->prev_steal_time_rq;
+    /* Without CONFIG_PARAVIRT_TIME_ACCOUNTING, it is brought up to date only at each tick. */
+    return bpf_core_field_exists(struct rq, prev_steal_time) ? task->se.cfs_rq->rq->prev_steal_time : 0;
 }
 
 INLINE bool has_cpu_quotas(void)

@@ -65,12 +65,12 @@ INLINE void settle_running(struct thread *thread, struct task_struct *task, uint
 {
     uint64_t total_steal_ns = steal_ns(task);
     uint64_t stolen_ns = total_steal_ns - thread->bookkeeping.steal_ns;
+    thread->bookkeeping.steal_ns = total_steal_ns;
     if (thread->progress.activity != ACTIVITY_CPU) {
         wake(thread, now_ns);
         stolen_ns = 0;
     }
     settle(thread, now_ns, stolen_ns);
-    thread->bookkeeping.steal_ns = total_steal_ns;
     thread->progress.activity = ACTIVITY_CPU;
 }
 
@@ -131,7 +131,7 @@ INLINE void notice_closed_loop(struct thread *thread, struct task_struct *task)
 /* The current thread is entering a wait. */
 INLINE void enter_wait(struct thread *thread, struct task_struct *task, const struct call *call)
 {
-    struct wait wait = {0};
+    struct wait wait;
     read_wait(call, &wait);
     if (wait.kind == WAIT_NONE || thread->orders.ignored)
         return;
@@ -151,7 +151,8 @@ INLINE void enter_wait(struct thread *thread, struct task_struct *task, const st
     settle_running(thread, task, bpf_ktime_get_ns());
     if (is_return) {
         end_turn(thread);
-        count_due_timers(thread);
+        if (thread->bookkeeping.deadline_ns || thread->bookkeeping.timerfd_count)
+            count_due_timers(thread);
         thread->candidate.returns++;
     } else {
         notice_closed_loop(thread, task);

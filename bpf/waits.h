@@ -36,25 +36,22 @@ INLINE bool has_descriptor(uint32_t kind)
     return kind >= WAIT_IO_URING;
 }
 
-VERIFIED_ONCE int read_wait(const struct call *call, struct wait *wait)
+INLINE void read_wait(const struct call *call, struct wait *wait)
 {
-    if (!call || !wait)
-        return 0;
     *wait = (struct wait){call->stack_pointer, call->pc, (uint32_t)call->arguments[0],
                           wait_kind_of(call->number), call->number};
     if (wait->kind == WAIT_IO_URING && (call->arguments[3] & IORING_ENTER_REGISTERED_RING))
         wait->object |= REGISTERED_RING;
     if (has_descriptor(wait->kind))
-        return 0;
+        return;
     /* A set on the stack tells two calls at one depth apart. One on the heap moves as it grows. */
     uint64_t set = wait->kind == WAIT_POLL ? call->arguments[0] : call->arguments[1];
     wait->object = !set || set - call->stack_pointer < STACK_OBJECT_REACH ? set : HEAP_OBJECT;
-    return 0;
 }
 
-VERIFIED_ONCE int same_wait(const struct wait *a, const struct wait *b)
+INLINE bool same_wait(const struct wait *a, const struct wait *b)
 {
-    if (!a || !b || a->kind == WAIT_NONE || a->kind != b->kind || a->object != b->object)
+    if (a->kind == WAIT_NONE || a->kind != b->kind || a->object != b->object)
         return false;
     if (has_descriptor(a->kind) || a->stack_pointer == b->stack_pointer)
         return true;

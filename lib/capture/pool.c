@@ -31,7 +31,7 @@ static bool is_busy(const Watched *thread)
 void pool_poll(Program *program, uint64_t now_ns)
 {
     uint64_t elapsed_ns = program->pool_polled_ns ? now_ns - program->pool_polled_ns : 0;
-    uint32_t threads = 0, busy = 0;
+    uint32_t threads = 0, busy = 0, resolving = 0;
     for (guint i = 0; i < program->threads->len; i++) {
         Watched *thread = program->threads->pdata[i];
         threads += thread->in_pool;
@@ -40,10 +40,13 @@ void pool_poll(Program *program, uint64_t now_ns)
         if (!thread->in_pool || !is_busy(thread))
             continue;
         busy++;
+        resolving += thread->pool_work == POOL_DNS;
         thread->pool_unnamed_ns = elapsed_ns;
         sampling_ask(thread, now_ns);
     }
     program->pool.pool_threads = threads;
-    program->pool.pool_saturated_ns += threads && busy == threads ? elapsed_ns : 0;
+    /* libuv gives DNS at most half of the threads, so lookups queue while the others are idle. */
+    bool is_saturated = threads && (busy == threads || resolving >= (threads + 1) / 2);
+    program->pool.pool_saturated_ns += is_saturated ? elapsed_ns : 0;
     program->pool_polled_ns = now_ns;
 }

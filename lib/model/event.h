@@ -70,7 +70,7 @@ typedef struct {
     uint64_t cpu_ns; /* all threads */
     uint64_t rss_bytes;
     uint32_t pool_threads;                  /* libuv's pool; 0 until it starts, or where there is none */
-    uint64_t pool_saturated_ns;             /* with every thread busy */
+    uint64_t pool_saturated_ns;             /* with no thread free for the work at hand */
     uint64_t pool_busy_ns[POOL_WORK_COUNT]; /* thread time, by kind of work */
 } ProcessInterval;
 

@@ -25,7 +25,7 @@ typedef struct {
     uint64_t latest_ns; /* the length of the latest interval */
 } SeenProcess;
 
-/* The share of time with every pool thread busy, from 0 to 1. */
+/* The share of time for which the pool was saturated, from 0 to 1. */
 double process_pool_saturation(const SeenProcess *process);
 /* Whether that is enough to matter: work then queues for the pool, however healthy the loop is. */
 bool process_pool_is_saturated(const SeenProcess *process);

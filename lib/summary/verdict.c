@@ -149,13 +149,13 @@ static void find_saturated_pools(Verdict *verdict, const Summary *summary)
         if (!process_pool_is_saturated(process))
             continue;
         found++;
-        add_finding(
-            verdict,
-            "The thread pool of pid %d is saturated: all %u threads were busy %.0f%% of the time, mostly "
-            "with %s work. File, DNS, crypto and zlib calls queue for it, however healthy the loop is. "
-            "Do less of that work, or raise UV_THREADPOOL_SIZE.",
-            process->pid, process->total.pool_threads, 100 * process_pool_saturation(process),
-            pool_work_names[process_pool_main_work(process)]);
+        add_finding(verdict,
+                    "The thread pool of pid %d is saturated: its %u threads could take no more for %.0f%% of "
+                    "the time, mostly "
+                    "%s work. File, DNS, crypto and zlib calls queue for it, however healthy the loop is. "
+                    "Do less of that work, or raise UV_THREADPOOL_SIZE.",
+                    process->pid, process->total.pool_threads, 100 * process_pool_saturation(process),
+                    pool_work_names[process_pool_main_work(process)]);
     }
 }
 
