@@ -153,7 +153,7 @@ struct bookkeeping {
     uint64_t left_hook_ns; /* when it was preempted inside the syscall hook */
     uint64_t deadline_ns;
     uint64_t steal_ns, throttled_ns; /* the kernel's totals when the activity began */
-    uint64_t last_sample_ns, sleep_budget_ns, introduction_budget_ns, last_sleep_site;
+    uint64_t last_sample_ns, young_budget_ns, sleep_budget_ns, introduction_budget_ns, last_sleep_site;
     struct wait rival; /* another wait, entered rival_streak times since the loop's own */
     uint32_t rival_streak;
     uint32_t timerfd_count;
@@ -219,7 +219,8 @@ static inline uint32_t account_of(const struct thread *thread, uint64_t spent_ns
 
 struct settings {
     uint64_t threshold_ns;
-    uint64_t sample_after_ns; /* a turn's age before it is sampled on the CPU */
+    uint64_t sample_after_ns;   /* a turn's age before it is sampled on the CPU */
+    uint64_t rationed_until_ns; /* and until this age, only now and then */
     uint64_t sample_gap_ns;
     int32_t describe_tid; /* for the iterator: 0 to look for new threads */
     int32_t describe_fd;  /* the descriptor that it polls, which the iterator cannot read; or -1 */

@@ -24,6 +24,9 @@ INLINE bool read_target(void *to, unsigned size, unsigned long long address)
 /* Of one thread's candidates, 10 a second: some make a new epoll descriptor for each wait. */
 #define INTRODUCTION_COST_NS (100 * NS_PER_MS)
 #define INTRODUCTION_RESERVE_NS (48 * INTRODUCTION_COST_NS)
+/* Of one thread's young turns, 10 a second: on a busy server most turns get that old, and end in time. */
+#define YOUNG_COST_NS (100 * NS_PER_MS)
+#define YOUNG_RESERVE_NS (8 * YOUNG_COST_NS)
 #define SLEEP_WAKEUP_GAP_NS (100 * NS_PER_MS)
 /* The rest of the ring is kept for stalls. */
 #define SAMPLE_RING_BYTES (RING_BYTES - RING_BYTES / 8)
@@ -52,7 +55,9 @@ INLINE bool wants_turn_sample(struct thread *thread, const struct call *call, bo
             return false;
         books->last_sleep_site = site;
     } else if (turn_age_ns(thread) < settings.sample_after_ns ||
-               now_ns - books->last_sample_ns < settings.sample_gap_ns) {
+               now_ns - books->last_sample_ns < settings.sample_gap_ns ||
+               (turn_age_ns(thread) < settings.rationed_until_ns &&
+                !spend(&books->young_budget_ns, now_ns, YOUNG_COST_NS, YOUNG_RESERVE_NS))) {
         return false;
     }
     bool is_first = asleep || books->last_sample_ns < thread->progress.turn_start_ns;

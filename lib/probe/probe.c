@@ -204,6 +204,10 @@ void probe_set_threshold(Probe *probe, uint64_t threshold_ns, bool every_turn)
     struct settings *settings = &probe->skeleton->bss->settings;
     settings->threshold_ns = threshold_ns;
     settings->sample_after_ns = every_turn ? 0 : MIN(threshold_ns / 5, LONGEST_SAMPLE_AFTER_NS);
+    /* The rest of the shortest stall still holds a tick. */
+    uint64_t sure_ns = tick_ns() + tick_ns() / 8;
+    settings->rationed_until_ns =
+        every_turn || threshold_ns < sure_ns ? 0 : MIN(threshold_ns - sure_ns, DECODE_AGE_NS);
     /* Under a tick, so that none is skipped; other timers that fire in between are. */
     settings->sample_gap_ns =
         CLAMP(threshold_ns / 4, SHORTEST_SAMPLE_GAP_NS, MAX(tick_ns() * 3 / 4, 2 * NS_PER_MS));

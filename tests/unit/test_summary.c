@@ -224,7 +224,7 @@ static void test_verdicts(void)
                                .pool_busy_ns[POOL_DNS] = 1};
     g_array_append_val(event.interval->processes, process);
     feed(summary, event);
-    assert_verdict(summary, HEALTH_HEALTHY, "4 threads were busy 100% of the time, mostly with dns");
+    assert_verdict(summary, HEALTH_HEALTHY, "4 threads could take no more for 100% of the time, mostly dns");
 
     Event notice = event_new(EVENT_NOTICE);
     *notice.notice = (Notice){NOTICE_NOT_MEASURED, 7, g_strdup("it is a 32-bit process.")};
