@@ -162,9 +162,21 @@ static void on_target_exit(int status, void *context)
     stop_if_all_ended(session);
 }
 
+static gboolean on_pidfd(int fd, GIOCondition condition, gpointer session);
+
+/* Only the last exit matters, so one at a time is enough, and keeps each turn of our own loop cheap. */
+static void await_next_exit(Session *session)
+{
+    if (session->processes->len == 0 || session->targets_left == 0)
+        return;
+    int pidfd = process_pidfd(session->processes->pdata[session->targets_left - 1]);
+    add_source(session, g_unix_fd_source_new(pidfd, G_IO_IN), G_SOURCE_FUNC(on_pidfd));
+}
+
 static gboolean on_pidfd(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer session)
 {
     on_target_exit(0, session);
+    await_next_exit(session);
     return G_SOURCE_REMOVE;
 }
 
@@ -250,9 +262,7 @@ bool session_run(Session *session, EventFunc emit, void *context, GError **error
         capture_finish(session->capture, END_TARGET_EXITED, 127);
         return false;
     }
-    for (guint i = 0; i < session->processes->len; i++)
-        add_source(session, g_unix_fd_source_new(process_pidfd(session->processes->pdata[i]), G_IO_IN),
-                   G_SOURCE_FUNC(on_pidfd));
+    await_next_exit(session);
     add_source(session, g_timeout_source_new(CHECK_MS), on_check);
     if (session->duration_ns) {
         GSource *end = g_timeout_source_new(G_MAXUINT);

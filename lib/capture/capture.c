@@ -80,8 +80,8 @@ static gboolean on_ripen(gpointer data)
 static gboolean on_ring(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer data)
 {
     Capture *capture = data;
-    dispatch_records(capture->registry, DRAIN_SLICE_NS);
-    if (!capture->ripen_source)
+    bool is_drained = dispatch_records(capture->registry, DRAIN_SLICE_NS);
+    if (!capture->ripen_source && (!is_drained || capture->registry->has_deferred))
         capture->ripen_source = g_timeout_add(RIPEN_MS, on_ripen, capture);
     return G_SOURCE_CONTINUE;
 }

@@ -103,6 +103,7 @@ void dispatch_round(Registry *registry, bool at_end)
 
 void dispatch_deferred(Registry *registry)
 {
+    registry->has_deferred = false;
     FOR_EACH_THREAD (thread, registry) {
         if (thread->stalling.deferred->len && !thread->gone)
             attend(registry, thread, false);

@@ -42,6 +42,7 @@ bool stalls_defer(Registry *registry, Watched *thread, const struct sample_recor
             MAX(DECODE_AGE_NS, MIN(registry->threshold_ns, 2 * DECODE_AGE_NS)) ||
         deferred->len == MAX_DEFERRED)
         return false;
+    registry->has_deferred = true;
     g_ptr_array_add(deferred, g_memdup2(sample, sample_size(sample)));
     return true;
 }

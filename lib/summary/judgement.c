@@ -170,6 +170,7 @@ static void find_loop_gaps(GPtrArray *gaps, const Evidence *evidence)
                 state->announcement.loop->pid, duration_text(stall->duration_ns - stall_own_ns(stall)).text);
     }
     g_autoptr(Figures) figures = summary_figures(evidence->summary, NULL, WINDOW_ALL);
+    g_autoptr(GPtrArray) stalls = summary_stalls(evidence->summary, WINDOW_ALL);
     if (loops->len > 0 && selected == 0 && evidence->rules->only->len > 0)
         add_gap(gaps, "No program or script matches --only. Use one of the names that are listed.");
     else if (loops->len > 0 && selected == 0)
@@ -178,6 +179,8 @@ static void find_loop_gaps(GPtrArray *gaps, const Evidence *evidence)
         add_gap(gaps, "No event loop was seen. Check that the program gets as far as waiting for events.");
     else if (figures->observed_ns == 0)
         add_gap(gaps, "No loop ran in the time that is judged. Shorten --warmup, or run for longer.");
+    else if (evidence->mark_ns[MARK_LOAD_START] && figures->turns == 0 && stalls->len == 0)
+        add_gap(gaps, "No judged loop had any work. Check that the load reaches the server.");
 }
 
 GPtrArray *evidence_gaps(const Evidence *evidence)

@@ -93,7 +93,8 @@ def test_ignored_stalls_leave_every_budget_and_stay_listed(record):
 def test_only_the_time_under_load_is_judged(record):
     marks = {"load_start": 2000, "load_end": 6000}
     outside = [turn(0, 500, startup=True), turn(1200, 300), turn(7000, 300)]
-    output = gate(0, record(loop(outside), **marks), "--max=50ms")
+    assert "load reaches the server" in gate(3, record(loop(outside), **marks), "--max=50ms")
+    output = gate(0, record(loop([*outside, turn(3000, 1)]), **marks), "--max=50ms")
     assert "in 4.00 s under load" in output
     assert "start-up of node server.js, 500 ms" in output
     over_the_edge = record(loop([*outside, turn(5990, 300, REPORT)]), **marks)
@@ -103,7 +104,8 @@ def test_only_the_time_under_load_is_judged(record):
 
 @pytest.mark.parametrize("start", [0, 2000])
 def test_warmup_ends_inside_an_interval(record, start):
-    path = record(loop([turn(start + 1100, 300), turn(start + 1600, 60)]), load_start=start, load_end=9000)
+    turns = [turn(start + 1100, 300), turn(start + 1600, 60), turn(8000, 1)]
+    path = record(loop(turns), load_start=start, load_end=9000)
     assert "longest turn 50.0 ms 60.0 ms" in gate(1, path, "--max=50ms", "--warmup=1.5s")
     gate(0, path, "--max=50ms", "--warmup=1.7s")
     assert "Shorten --warmup" in gate(3, path, "--warmup=1m")
