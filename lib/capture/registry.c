@@ -112,6 +112,8 @@ void registry_forget(Registry *registry, Watched *thread)
     uint32_t index = thread->index;
     if (thread->live->counters_index && !thread->meter.counters)
         thread->meter.counters = counter_reader_new(registry->probe, thread->live->counters_index);
+    if (program->reader)
+        stack_reader_forget(program->reader, &thread->script);
     g_ptr_array_remove_fast(program->threads, thread);
     watched_free(g_steal_pointer(&registry->threads->pdata[index]));
     probe_release_thread(registry->probe, index);

@@ -9,7 +9,7 @@
 #include "recording/format.h"
 
 /* When either table holds this many, both start again. One line's stacks still fit in the ids left. */
-#define TABLE_ENTRIES 16384U
+#define TABLE_ENTRIES 16384
 G_STATIC_ASSERT(TABLE_ENTRIES + STALL_MAX_STACKS * STACK_MAX_FRAMES <= RECORDING_MAX_ID);
 
 typedef struct {

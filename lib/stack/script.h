@@ -30,6 +30,8 @@ typedef struct {
      * strings that the caller frees; an unknown version is a "yes" with `no_script_frames` set.
      * `runtime` outlives the decoder, which may replace its label once it knows better. */
     void *(*detect)(const ScriptTarget *target, Runtime *runtime);
+    /* Optional: the thread that had this config has ended. */
+    void (*forget)(void *decoder, const struct script_config *config);
     void (*free)(void *decoder);
 
     /* As stack_reader_configure. Not called where `no_script_frames` is set. */

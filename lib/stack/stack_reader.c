@@ -135,6 +135,12 @@ bool stack_reader_configure(StackReader *reader, int32_t inner_tid, const RawSam
            reader->script->configure(reader->decoder, inner_tid, sample, config);
 }
 
+void stack_reader_forget(StackReader *reader, const struct script_config *config)
+{
+    if (config->runtime != SCRIPT_NONE && reader->script->forget)
+        reader->script->forget(reader->decoder, config);
+}
+
 void stack_reader_walk(StackReader *reader, const struct script_config *config,
                        const struct registers *registers, struct script_trace *trace)
 {

@@ -74,6 +74,9 @@ const Runtime *stack_reader_runtime(StackReader *reader);
 bool stack_reader_configure(StackReader *reader, int32_t inner_tid, const RawSample *sample,
                             struct script_config *config);
 
+/* Drops what was learnt for a thread that has ended. */
+void stack_reader_forget(StackReader *reader, const struct script_config *config);
+
 /* Walks script frames from outside. Right only if the thread stayed asleep meanwhile. */
 void stack_reader_walk(StackReader *reader, const struct script_config *config,
                        const struct registers *registers, struct script_trace *trace);

@@ -7,8 +7,7 @@
 #include "stack/v8/isolate.h"
 #include "stack/v8/perf_map.h"
 
-/* Past either, what was learnt is dropped and read again as samples need it. */
-#define MAX_ISOLATES 256
+/* Past this, what was learnt is dropped and read again as samples need it. */
 #define MAX_NAMES_BYTES (128U << 20)
 #define BARE_LABEL "node"
 
@@ -139,7 +138,7 @@ static V8Names *names_of(Decoder *decoder, uint64_t serial)
         build->bytecode_sizes = v8_read_bytecode_sizes(decoder->modules.node->file);
     build->sizes_sought = true;
 
-    if (decoder->names_bytes > MAX_NAMES_BYTES || g_hash_table_size(decoder->names) > MAX_ISOLATES) {
+    if (decoder->names_bytes > MAX_NAMES_BYTES) {
         g_hash_table_remove_all(decoder->names);
         decoder->names_bytes = 0;
     }
@@ -161,6 +160,16 @@ static void decode(void *data, const struct script_config *config, const RawSamp
     size_t bytes_before = v8_names_bytes(names);
     decoder->state = v8_names_decode(names, &own, sample, frames);
     decoder->names_bytes += v8_names_bytes(names) - bytes_before;
+}
+
+static void forget(void *data, const struct script_config *config)
+{
+    Decoder *decoder = data;
+    struct v8_config own;
+    memcpy(&own, config->bytes, sizeof own);
+    V8Names *names = g_hash_table_lookup(decoder->names, GSIZE_TO_POINTER(own.serial));
+    decoder->names_bytes -= names ? MIN(v8_names_bytes(names), decoder->names_bytes) : 0;
+    g_hash_table_remove(decoder->names, GSIZE_TO_POINTER(own.serial));
 }
 
 static Frame *name_jit(void *data, uint64_t pc)
@@ -212,6 +221,7 @@ const ScriptRuntime v8_runtime = {
     .free = decoder_free,
     .configure = configure,
     .decode = decode,
+    .forget = forget,
     .name_jit = name_jit,
     .is_trampoline = is_trampoline,
     .interpret = interpret,
