@@ -288,6 +288,13 @@ void finder_see(Registry *registry, Watched *thread, const struct sample_record 
     Finding *finding = &thread->finding;
     follow_candidate(registry, thread, sample->head.serial);
     bool at_wait = sample->flags & SAMPLE_AT_WAIT;
+    /* A loop that was first seen at work is known for certain once it is seen in its wait. */
+    bool is_confirmed = finding->ruling == RULING_ACCEPTED && at_wait && reading->place == PLACE_LOOP &&
+                        thread->live->candidate.wait.kind == WAIT_EPOLL;
+    if (is_confirmed && sample->head.serial == finding->serial) {
+        finding->ruling = RULING_CERTAIN;
+        thread->live->orders.pinned_serial = finding->serial;
+    }
     if (finding->serial && finding->ruling == RULING_UNDECIDED && sample->head.serial == finding->serial) {
         /* A look at the wait itself tells more than any other. */
         if (at_wait || !finding->sighting.at_wait)

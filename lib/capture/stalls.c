@@ -65,9 +65,12 @@ static void void_turn_if_left(Registry *registry, Watched *thread, const struct 
 {
     Finding *finding = &thread->finding;
     const struct record_head *head = &sample->head;
-    if (finding->ruling != RULING_CERTAIN || head->serial != finding->serial || !head->turn_start_ns)
+    bool is_certain = finding->ruling == RULING_CERTAIN;
+    bool is_known =
+        is_certain || finding->sighting.place == PLACE_LOOP || finding->sighting.place == PLACE_HANDLER;
+    if (!is_known || !watched_is_accepted(thread, head->serial) || !head->turn_start_ns)
         return;
-    bool has_moved = place == PLACE_LOOP && (sample->flags & SAMPLE_ASLEEP) &&
+    bool has_moved = is_certain && place == PLACE_LOOP && (sample->flags & SAMPLE_ASLEEP) &&
                      !(sample->flags & SAMPLE_AT_WAIT) &&
                      sample->syscall == (int32_t)thread->live->candidate.wait.syscall &&
                      thread->live->candidate.wait.kind < WAIT_IO_URING;
