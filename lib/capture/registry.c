@@ -4,6 +4,8 @@
 
 #include "model/text.h"
 
+#define MAX_SHARED_FRAMES 16384
+
 static guint identity_hash(gconstpointer data)
 {
     return (guint)((const struct identity *)data)->pid;
@@ -49,6 +51,7 @@ Registry *registry_new(Probe *probe)
     Registry *registry = g_new0(Registry, 1);
     registry->probe = probe;
     registry->symbols = symbol_cache_new();
+    registry->frames = g_hash_table_new_full(frame_hash, frame_equal, frame_unref, NULL);
     registry->programs = g_hash_table_new_full(identity_hash, same_program, NULL, program_free);
     registry->threads = g_ptr_array_new_with_free_func(watched_free);
     return registry;
@@ -60,6 +63,7 @@ void registry_free(Registry *registry)
         return;
     g_ptr_array_unref(registry->threads);
     g_hash_table_unref(registry->programs);
+    g_hash_table_unref(registry->frames);
     symbol_cache_free(registry->symbols);
     probe_free(registry->probe);
     g_free(registry);
@@ -148,8 +152,20 @@ const Runtime *registry_runtime(Registry *registry, Watched *thread)
     return reader ? stack_reader_runtime(reader) : &unknown;
 }
 
+/* Each worker and process names the same functions anew, and whoever keeps their stacks would keep every
+ * copy. */
+static void share_frames(Registry *registry, const GArray *profile)
+{
+    if (g_hash_table_size(registry->frames) >= MAX_SHARED_FRAMES)
+        g_hash_table_remove_all(registry->frames);
+    for (guint i = 0; i < profile->len; i++)
+        stack_share_frames(g_array_index(profile, WeightedStack, i).stack, registry->frames);
+}
+
 void registry_emit(Registry *registry, Event event)
 {
+    if (event.kind == EVENT_STALL || event.kind == EVENT_PROFILE)
+        share_frames(registry, event.kind == EVENT_STALL ? event.stall->profile : event.profile->profile);
     registry->emit(&event, registry->emit_context);
     event_clear(&event);
 }

@@ -95,7 +95,8 @@ typedef struct {
     EventFunc emit;
     void *emit_context;
     uint32_t loops_announced, loops_metered;
-    Lost lost; /* in user space */
+    Lost lost;          /* in user space */
+    GHashTable *frames; /* those emitted lately */
     GHashTable *programs;
     GPtrArray *threads; /* of Watched *, by the probe's index; NULL where there is none */
 } Registry;

@@ -157,3 +157,16 @@ Stack *stack_from_culprit(const Stack *stack)
         inner /= 2;
     return stack_new(stack->frames + inner, stack->depth - inner);
 }
+
+void stack_share_frames(Stack *stack, GHashTable *frames)
+{
+    for (guint i = 0; i < stack->depth; i++) {
+        const Frame *equal = g_hash_table_lookup(frames, stack->frames[i]);
+        if (!equal) {
+            g_hash_table_add(frames, frame_ref(stack->frames[i]));
+        } else if (equal != stack->frames[i]) {
+            frame_unref(stack->frames[i]);
+            stack->frames[i] = frame_ref(equal);
+        }
+    }
+}

@@ -72,4 +72,6 @@ const Frame *stack_culprit(const Stack *stack);
 const Frame *stack_app_caller(const Stack *stack);
 /* The stack without the frames inside its culprit. With no culprit, its outer half. */
 Stack *stack_from_culprit(const Stack *stack);
+/* Swaps each frame for its equal in `frames`, a set that holds references, or adds it there. */
+void stack_share_frames(Stack *stack, GHashTable *frames);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stack, stack_unref)
