@@ -210,7 +210,10 @@ bool capture_start(Capture *capture, const GArray *pids, EventFunc emit, void *c
 
 static uint64_t flush(Capture *capture)
 {
-    dispatch_records(capture->registry, DRAIN_ALL_NS);
+    /* However long it takes: a stall left in the ring would be neither shown nor counted as lost. */
+    uint64_t now_ns = capture_now_ns(capture);
+    while (!dispatch_records(capture->registry, DRAIN_ALL_NS) && capture->registry->latest_record_ns < now_ns)
+        continue;
     dispatch_round(capture->registry, true);
     return cut_interval(capture);
 }

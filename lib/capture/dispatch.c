@@ -44,6 +44,7 @@ static void part_with(Registry *registry, Watched *thread)
 static void on_record(const struct record_head *head, void *context)
 {
     Registry *registry = context;
+    registry->latest_record_ns = head->time_ns;
     Watched *thread = registry_thread(registry, head->thread_index, head->born_ns);
     if (!thread || thread->gone)
         return;

@@ -91,6 +91,7 @@ typedef struct {
     uint64_t start_ns, threshold_ns;
     uint64_t read_until_ns; /* every earlier record has been read */
     bool profile;
+    uint64_t latest_record_ns;
     bool has_deferred; /* samples were put aside since dispatch_deferred last ran */
     EventFunc emit;
     void *emit_context;
