@@ -38,7 +38,7 @@ typedef struct {
     bool (*configure)(void *decoder, int32_t inner_tid, const RawSample *sample,
                       struct script_config *config);
 
-    /* Appends the sample's frames, innermost first. Called only with a configured thread and a trace. */
+    /* Fills the empty `frames`, innermost first. Called only with a configured thread and a trace. */
     void (*decode)(void *decoder, const struct script_config *config, const RawSample *sample,
                    GArray *frames);
 

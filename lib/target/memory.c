@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t address;
-    uint64_t sample; /* in which it was read */
+    uint64_t generation; /* in which it was read */
     uint8_t bytes[BLOCK_BYTES];
 } Block;
 
@@ -24,7 +24,7 @@ struct Memory {
     GHashTable *lines; /* a set of Line: the source if there is no process, else what is being saved */
     const uint8_t *pattern;
     size_t pattern_size;
-    uint64_t sample;
+    uint64_t generation;
     size_t reads_left, bytes_left;
 };
 
@@ -76,9 +76,14 @@ void memory_free(Memory *memory)
     g_free(memory);
 }
 
+void memory_empty_cache(Memory *memory)
+{
+    memory->generation++;
+}
+
 void memory_begin_sample(Memory *memory)
 {
-    memory->sample++;
+    memory_empty_cache(memory);
     memory->reads_left = MEMORY_MAX_READS_PER_SAMPLE;
     memory->bytes_left = MEMORY_MAX_BYTES_PER_SAMPLE;
 }
@@ -90,12 +95,12 @@ static const uint8_t *from_block(Memory *memory, uint64_t address, size_t *size)
         memory->blocks = g_new0(Block, BLOCK_COUNT);
     uint64_t start = address - address % BLOCK_BYTES;
     Block *block = &memory->blocks[(start / BLOCK_BYTES) % BLOCK_COUNT];
-    if (block->sample != memory->sample || block->address != start) {
-        block->sample = 0;
+    if (block->generation != memory->generation || block->address != start) {
+        block->generation = 0;
         if (process_read(memory->process, start, block->bytes, BLOCK_BYTES) != BLOCK_BYTES)
             return NULL;
         block->address = start;
-        block->sample = memory->sample;
+        block->generation = memory->generation;
     }
     *size = BLOCK_BYTES - (address - start);
     return block->bytes + (address - start);

@@ -18,6 +18,7 @@ Memory *memory_new_repeating(const uint8_t *bytes, size_t size);
 void memory_free(Memory *memory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Memory, memory_free)
 
+void memory_empty_cache(Memory *memory);
 /* Empties the cache and renews the budget. */
 void memory_begin_sample(Memory *memory);
 

@@ -1,4 +1,6 @@
 /* The saved memory under tests/data/v8 is of real Nodes: see save.c there. */
+#include <unistd.h>
+
 #include "stack/v8/activity.h"
 #include "stack/v8/perf_map.h"
 #include "stack/v8/source.h"
@@ -92,6 +94,29 @@ static void test_lost_memory_gives_no_wrong_frame(void)
         }
     }
     g_assert_cmpuint(degraded, >, 0);
+}
+
+static void test_a_changed_pointer_is_read_afresh(void)
+{
+    static volatile uint64_t field = 0x1001;
+    uint64_t object = (uint64_t)&field + 1;
+    g_autoptr(Process) self = process_open(getpid(), NULL);
+    g_autoptr(Memory) memory = memory_new(self);
+    V8Heap heap;
+    v8_heap_init(&heap, memory, NULL);
+    guint outer = v8_heap_begin(&heap), inner = v8_heap_begin(&heap);
+    g_assert_cmphex(v8_pointer(&heap, object, 0), ==, 0x1001);
+    field = 0x2001;
+    g_assert_false(v8_heap_end(&heap, inner));
+    g_assert_false(v8_heap_end(&heap, outer));
+    g_assert_true(heap.has_changed);
+
+    v8_heap_forget(&heap);
+    guint again = v8_heap_begin(&heap);
+    g_assert_cmphex(v8_pointer(&heap, object, 0), ==, 0x2001);
+    g_assert_true(v8_heap_end(&heap, again));
+    g_assert_false(heap.has_changed);
+    v8_heap_clear(&heap);
 }
 
 static void test_unreadable_builds_say_why(void)
@@ -226,6 +251,7 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, stems[i], test_agrees_with_v8);
     }
     g_test_add_func("/v8/lost-memory-gives-no-wrong-frame", test_lost_memory_gives_no_wrong_frame);
+    g_test_add_func("/v8/a-changed-pointer-is-read-afresh", test_a_changed_pointer_is_read_afresh);
     g_test_add_func("/v8/unreadable-builds-say-why", test_unreadable_builds_say_why);
     g_test_add_func("/v8/paths", test_paths);
     g_test_add_func("/v8/perf-map", test_perf_map);

@@ -74,7 +74,6 @@ static inline V8State replay_decode(const SavedIsolate *saved, Memory *sampled, 
         saved->bytecode_sizes, MIN(saved->bytecode_sizes_length, sizeof saved->bytecode_sizes));
     V8Names *names = v8_names_new(&(V8Image){later, NULL, &layout, sizes, replay_is_from_file, saved});
     v8_names_decode(names, &own, &sample, frames);
-    g_array_set_size(frames, 0);
     V8State state = v8_names_decode(names, &own, &sample, frames);
     v8_names_free(names);
     return state;

@@ -6,6 +6,7 @@
 #include "stack/v8/positions.h"
 
 #define RETURN_ADDRESS_REACH_WORDS 8
+#define DECODE_ATTEMPTS 3
 
 enum { REGISTER_BYTECODE_OFFSET = 9, REGISTER_BYTECODE = 12 };
 
@@ -205,6 +206,18 @@ static void add_regexp_frame(const Decoding *decoding, const struct v8_trace *tr
         add_frame(decoding, decoding->names->regexp, registers[REGISTER_SP]);
 }
 
+static void add_all_frames(const Decoding *decoding, const struct v8_trace *trace, V8State *state)
+{
+    add_regexp_frame(decoding, trace);
+    for (const struct v8_frame *frame = trace->frames; frame < trace->frames + trace->count; frame++) {
+        if (frame->kind == V8_FRAME_CALL_ENTRY || frame->kind == V8_FRAME_MICROTASK_ENTRY)
+            state->in_microtask |= frame->kind == V8_FRAME_MICROTASK_ENTRY;
+        else
+            add_frames(decoding, frame, frame == trace->frames);
+        state->outermost_fp = trace->outcome == V8_COMPLETE ? frame->fp : 0;
+    }
+}
+
 V8State v8_names_decode(V8Names *names, const struct v8_config *config, const RawSample *sample,
                         GArray *frames)
 {
@@ -221,16 +234,13 @@ V8State v8_names_decode(V8Names *names, const struct v8_config *config, const Ra
         .in_collector = trace.in_collector,
         .callback_id = config->async_id && config->microtask_count ? trace.callback_id | 1 : 0,
     };
-    Decoding decoding = {names, config, sample, frames};
-    v8_heap_forget(&names->heap);
-    add_regexp_frame(&decoding, &trace);
-    for (const struct v8_frame *frame = trace.frames; frame < trace.frames + trace.count; frame++) {
-        if (frame->kind == V8_FRAME_CALL_ENTRY || frame->kind == V8_FRAME_MICROTASK_ENTRY)
-            state.in_microtask |= frame->kind == V8_FRAME_MICROTASK_ENTRY;
-        else
-            add_frames(&decoding, frame, frame == trace.frames);
-        state.outermost_fp = trace.outcome == V8_COMPLETE ? frame->fp : 0;
-    }
+    /* The target runs on, and may compile or move a function just as we read it. */
+    unsigned attempts = 0;
+    do {
+        g_array_set_size(frames, 0);
+        v8_heap_forget(&names->heap);
+        add_all_frames(&(Decoding){names, config, sample, frames}, &trace, &state);
+    } while (names->heap.has_changed && ++attempts < DECODE_ATTEMPTS);
     state.frames_missing = trace.outcome == V8_CUT_SHORT && frames->len == 0;
     return state;
 }

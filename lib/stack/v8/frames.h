@@ -34,6 +34,6 @@ typedef struct {
     uint64_t callback_id;
 } V8State;
 
-/* Appends ScriptFrames, innermost first. Any bytes are accepted as the sample's trace. */
+/* Replaces `frames` by ScriptFrames, innermost first. Any bytes are accepted as the sample's trace. */
 V8State v8_names_decode(V8Names *names, const struct v8_config *config, const RawSample *sample,
                         GArray *frames);

@@ -18,7 +18,7 @@ typedef struct {
 
 void v8_heap_init(V8Heap *heap, Memory *memory, const V8Layout *layout)
 {
-    *heap = (V8Heap){memory, layout, g_array_new(FALSE, FALSE, sizeof(Witness))};
+    *heap = (V8Heap){memory, layout, g_array_new(FALSE, FALSE, sizeof(Witness)), false};
 }
 
 void v8_heap_clear(V8Heap *heap)
@@ -33,19 +33,25 @@ guint v8_heap_begin(const V8Heap *heap)
 
 bool v8_heap_end(V8Heap *heap, guint begun)
 {
-    bool unchanged = true;
-    for (guint i = begun; unchanged && i < heap->witnesses->len; i++) {
+    bool is_readable = true;
+    for (guint i = begun; is_readable && i < heap->witnesses->len; i++) {
         const Witness *witness = &g_array_index(heap->witnesses, Witness, i);
         uint64_t now = 0;
-        unchanged =
-            memory_read_fresh(heap->memory, witness->address, &now, sizeof now) && now == witness->value;
+        is_readable = memory_read_fresh(heap->memory, witness->address, &now, sizeof now);
+        if (is_readable && now != witness->value) {
+            /* The witness stays, and spoils the brackets around this one too. */
+            heap->has_changed = true;
+            memory_empty_cache(heap->memory);
+            return false;
+        }
     }
     g_array_set_size(heap->witnesses, begun);
-    return unchanged;
+    return is_readable;
 }
 
 void v8_heap_forget(V8Heap *heap)
 {
+    heap->has_changed = false;
     g_array_set_size(heap->witnesses, 0);
 }
 

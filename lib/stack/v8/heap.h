@@ -12,6 +12,7 @@ typedef struct {
     Memory *memory;
     const V8Layout *layout;
     GArray *witnesses; /* the pointers that were followed, and where they were found */
+    bool has_changed;  /* under a bracket, since v8_heap_forget: what failed may be read again */
 } V8Heap;
 
 void v8_heap_init(V8Heap *heap, Memory *memory, const V8Layout *layout);
