@@ -14,6 +14,7 @@ enum {
     V8_BELOW_FP_SAVED_EXIT = 64, /* in an entry frame: the exit frame through which C++ was reached */
     V8_ABOVE_FP_BUILTIN = 24,    /* in a builtin's exit frame: its function */
     V8_BELOW_FP_FUNCTION = 16,
+    V8_SMI_VALUE_OFFSET = 4, /* a small integer is the upper half of its word */
 };
 
 /* The words around a frame pointer. */
@@ -58,14 +59,15 @@ static inline bool v8_identify(const struct v8_config *config, unsigned long lon
         script = v8_field(script, V8_DEBUG_INFO_SCRIPT_OFFSET);
         type = v8_type_of(script);
     }
-    if (type == config->type.script) {
-        frame->cookie.script_id = (int)(v8_field(script, V8_SCRIPT_ID_OFFSET) >> 32);
-        frame->cookie.literal_id = (int)v8_field(frame->shared, config->offset.literal_id);
-    } else {
-        unsigned long long builtin = v8_field(frame->shared, config->offset.builtin_id);
-        frame->cookie.script_id = 0;
-        frame->cookie.literal_id = builtin & 1 ? -1 : (int)(builtin >> 32);
-    }
+    /* A page that the kernel is moving cannot be read, and 0 would name another function. */
+    if (type == config->type.script)
+        return read_target(&frame->cookie.script_id, sizeof(int),
+                           script - 1 + V8_SCRIPT_ID_OFFSET + V8_SMI_VALUE_OFFSET) &&
+               read_target(&frame->cookie.literal_id, sizeof(int),
+                           frame->shared - 1 + config->offset.literal_id);
+    unsigned long long builtin = v8_field(frame->shared, config->offset.builtin_id);
+    frame->cookie.script_id = 0;
+    frame->cookie.literal_id = builtin & 1 ? -1 : (int)(builtin >> 32);
     return type != 0;
 }
 
