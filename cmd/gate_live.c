@@ -97,6 +97,12 @@ static void start_load(LiveGate *gate)
         session_stop(gate->session);
 }
 
+static void give_up(LiveGate *gate)
+{
+    gate->gave_up = true;
+    session_stop(gate->session);
+}
+
 static gboolean on_tick(gpointer context)
 {
     LiveGate *gate = context;
@@ -105,7 +111,7 @@ static gboolean on_tick(gpointer context)
         (gate->drive->port == 0 || port_accepts(gate->drive->port)))
         enter(gate, STAGE_SETTLING);
     else if (gate->stage < STAGE_STARTING && elapsed_ns > gate->drive->timeout_ns)
-        session_stop(gate->session);
+        give_up(gate);
     else if (gate->duration_ns > 0 && elapsed_ns >= gate->duration_ns)
         stop_measuring(gate);
     return G_SOURCE_CONTINUE;
@@ -154,14 +160,14 @@ static void give_up_on_hang(LiveGate *gate, const Stall *stall)
 {
     const LoopState *state = g_tree_lookup(gate->evidence->loops, GUINT_TO_POINTER(stall->loop_id));
     if (stall->ongoing && state && !state->exemption &&
-        stall->duration_ns > MAX(gate->drive->timeout_ns, rules_hang_ns(gate->evidence->rules))) {
-        gate->gave_up = true;
-        session_stop(gate->session);
-    }
+        stall->duration_ns > MAX(gate->drive->timeout_ns, rules_hang_ns(gate->evidence->rules)))
+        give_up(gate);
 }
 
-static char *never_ready_text(const LiveGate *gate)
+static char *never_ready_text(const LiveGate *gate, EndReason end)
 {
+    if (end == END_STOPPED && !gate->gave_up)
+        return g_strdup("A signal ended the run before the load began, so nothing was measured under load.");
     g_autofree char *reason =
         gate->stage > STAGE_WAITING ? g_strdup("The server did not settle")
         : gate->drive->port && evidence_has_polling_loop(gate->evidence)
@@ -173,12 +179,12 @@ static char *never_ready_text(const LiveGate *gate)
 }
 
 /* A run that we ended early must not pass, now or from its recording, even if the stall ended meanwhile. */
-static void note_early_end(LiveGate *gate)
+static void note_early_end(LiveGate *gate, EndReason end)
 {
     g_auto(Event) event = event_new(EVENT_NOTICE);
     event.notice->kind = NOTICE_NOT_MEASURED;
     event.notice->text = gate->stage < STAGE_MEASURING
-                             ? never_ready_text(gate)
+                             ? never_ready_text(gate, end)
                              : g_strdup("A stall or a start-up outlasted --timeout, which ended the run.");
     keep(gate, &event);
 }
@@ -189,7 +195,7 @@ static void on_event(const Event *event, void *context)
     if (event->kind == EVENT_END) {
         Event end = *event;
         if (gate->stage < STAGE_MEASURING || gate->gave_up)
-            note_early_end(gate);
+            note_early_end(gate, end.end.reason);
         if (gate->load_status != 0)
             end.end.command_status = gate->load_status;
         keep(gate, &end);

@@ -1,12 +1,14 @@
 """The gate on real servers that it launches."""
 
 import re
+import signal
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from gate_server import APP, CLEAN_LOAD, cpu_hogs, environment_off_github, gate_server
-from harness import NODE, looplag, wait_until
+from harness import LOOPLAG, NODE, PATIENCE_S, free_port, looplag, wait_until
 
 
 def marked(comment):
@@ -112,6 +114,18 @@ def test_a_port_that_never_opens_or_is_taken(tmp_path):
     assert_status(taken, 2)
     assert "already in use" in taken.stderr
     assert not ran.exists()
+
+
+def test_an_interrupted_start_blames_no_option(processes, tmp_path):
+    recording = tmp_path / "run.jsonl"
+    argv = ["gate", "--port", free_port(), "-o", recording, "--", NODE, "-e", "setInterval(() => {}, 1000)"]
+    process = processes.start(LOOPLAG, *argv, stdout=subprocess.PIPE, text=True, env=environment_off_github())
+    wait_until(lambda: recording.exists() and '"wait":"epoll' in recording.read_text(), "the loop")
+    process.send_signal(signal.SIGINT)
+    verdict, _ = process.communicate(timeout=PATIENCE_S)
+    assert process.returncode == 3, verdict
+    assert "A signal ended the run" in verdict
+    assert "--port" not in verdict
 
 
 def test_a_running_process_is_judged_and_left_running(processes):
