@@ -55,9 +55,26 @@ static void print_help(void)
     fputs(examples, stdout);
 }
 
+static const Command *find_command(const char *name)
+{
+    const Command *command = commands;
+    while (command->name && g_strcmp0(name, command->name) != 0)
+        command++;
+    return command->name ? command : NULL;
+}
+
+static Status run(const Command *command, char **argv, GError **error)
+{
+    g_autofree char *name = g_strconcat("looplag ", command->name, NULL);
+    g_set_prgname(name);
+    return command->run(argv, error);
+}
+
 static Status dispatch(char **argv, GError **error)
 {
     const char *word = argv[1] ? argv[1] : "";
+    if (strcmp(word, "help") == 0 && find_command(argv[2]))
+        return run(find_command(argv[2]), (char *[]){argv[2], (char[]){"--help"}, NULL}, error);
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, word)) {
         print_help();
         return STATUS_DONE;
@@ -66,19 +83,14 @@ static Status dispatch(char **argv, GError **error)
         puts("looplag " LOOPLAG_VERSION);
         return STATUS_DONE;
     }
-    for (const Command *command = commands; command->name; command++)
-        if (strcmp(word, command->name) == 0) {
-            g_autofree char *name = g_strconcat("looplag ", word, NULL);
-            g_set_prgname(name);
-            return command->run(argv + 1, error);
-        }
+    if (find_command(word))
+        return run(find_command(word), argv + 1, error);
     if (g_str_has_suffix(word, ".jsonl") || g_str_has_suffix(word, ".jsonl.gz")) {
         fail(error, LOOPLAG_ERROR_INPUT,
              "a recording cannot be watched. Put report or replay before its name.");
         return STATUS_CANNOT;
     }
-    g_set_prgname("looplag watch");
-    return commands[0].run(argv, error);
+    return run(&commands[0], argv, error);
 }
 
 static Status status_of(const GError *error)

@@ -45,6 +45,11 @@ def test_bad_input(args, status, word):
     assert_refused(looplag(*args), status, word)
 
 
+def test_help_for_one_command():
+    assert "--p99" in looplag("help", "gate").stdout
+    assert "Commands:" in looplag("help").stdout
+
+
 def test_a_process_with_no_loop(processes):
     assert_refused(looplag(processes.start("sleep", 60).pid), 3, "no event loop")
 
