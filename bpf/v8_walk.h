@@ -59,7 +59,7 @@ static inline bool v8_identify(const struct v8_config *config, unsigned long lon
         script = v8_field(script, V8_DEBUG_INFO_SCRIPT_OFFSET);
         type = v8_type_of(script);
     }
-    /* A page that the kernel is moving cannot be read, and 0 would name another function. */
+    /* The id may end a page, so no more is read; and a failed read's 0 would name another function. */
     if (type == config->type.script)
         return read_target(&frame->cookie.script_id, sizeof(int),
                            script - 1 + V8_SCRIPT_ID_OFFSET + V8_SMI_VALUE_OFFSET) &&

@@ -13,6 +13,7 @@ unit_tests = {
   'sourcemap': [sourcemap_dep],
   'target': [target_dep],
   'v8': [stack_dep],
+  'v8_walk': [stack_dep],
   'cpython': [stack_dep],
   'summary': [summary_dep, scenes_dep],
 }
