@@ -15,6 +15,7 @@
 #define ROUND_MS 100
 #define INTERVAL_NS (NS_PER_S - ROUND_MS * NS_PER_MS / 2)
 #define RIPEN_MS 10
+#define STORM_GAP_NS (4 * NS_PER_MS)
 
 struct Capture {
     Registry *registry;
@@ -66,13 +67,32 @@ static uint64_t cut_interval(Capture *capture)
     return capture->interval_start_ns;
 }
 
-/* Soon after samples were put aside, or the ring was left unfinished. */
+/* Stalls come so fast that a wake-up for each would cost more than reading it. */
+static bool is_storm(const Registry *registry)
+{
+    return probe_now_ns(registry->probe) - registry->stall_before_latest_ns < STORM_GAP_NS;
+}
+
+static gboolean on_ring(int fd, GIOCondition condition, gpointer data);
+
+static void listen_to_ring(Capture *capture)
+{
+    if (!capture->ring_source)
+        capture->ring_source = g_unix_fd_add(probe_fd(capture->registry->probe), G_IO_IN, on_ring, capture);
+}
+
+/* Soon after samples were put aside or the ring was left unfinished, and all through a storm. */
 static gboolean on_ripen(gpointer data)
 {
     Capture *capture = data;
-    if (!dispatch_records(capture->registry, DRAIN_SLICE_NS))
+    if (!dispatch_records(capture->registry, DRAIN_SLICE_NS)) {
+        listen_to_ring(capture);
         return G_SOURCE_CONTINUE;
+    }
     dispatch_deferred(capture->registry);
+    if (is_storm(capture->registry))
+        return G_SOURCE_CONTINUE;
+    listen_to_ring(capture);
     capture->ripen_source = 0;
     return G_SOURCE_REMOVE;
 }
@@ -81,9 +101,13 @@ static gboolean on_ring(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUS
 {
     Capture *capture = data;
     bool is_drained = dispatch_records(capture->registry, DRAIN_SLICE_NS);
-    if (!capture->ripen_source && (!is_drained || capture->registry->has_deferred))
+    bool stops_listening = is_drained && is_storm(capture->registry);
+    if (!capture->ripen_source && (!is_drained || capture->registry->has_deferred || stops_listening))
         capture->ripen_source = g_timeout_add(RIPEN_MS, on_ripen, capture);
-    return G_SOURCE_CONTINUE;
+    if (!stops_listening)
+        return G_SOURCE_CONTINUE;
+    capture->ring_source = 0;
+    return G_SOURCE_REMOVE;
 }
 
 static gboolean on_round(gpointer data)
@@ -203,7 +227,7 @@ bool capture_start(Capture *capture, const GArray *pids, EventFunc emit, void *c
         return false;
     for (guint i = 0; i < events->len; i++)
         emit(&g_array_index(events, Event, i), context);
-    capture->ring_source = g_unix_fd_add(probe_fd(registry->probe), G_IO_IN, on_ring, capture);
+    listen_to_ring(capture);
     capture->round_source = g_timeout_add(ROUND_MS, on_round, capture);
     return true;
 }

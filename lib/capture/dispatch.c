@@ -51,6 +51,8 @@ static void on_record(const struct record_head *head, void *context)
     if (head->kind == RECORD_GONE) {
         part_with(registry, thread);
     } else if (head->kind == RECORD_STALL) {
+        registry->stall_before_latest_ns = registry->latest_stall_ns;
+        registry->latest_stall_ns = head->time_ns;
         finder_review(registry, thread);
         stalls_catch_up(registry, thread, head->turn_start_ns);
         finder_check_parked(registry, thread, head->turn_start_ns, head->time_ns);

@@ -92,6 +92,7 @@ typedef struct {
     uint64_t read_until_ns; /* every earlier record has been read */
     bool profile;
     uint64_t latest_record_ns;
+    uint64_t latest_stall_ns, stall_before_latest_ns; /* when they ended */
     bool has_deferred; /* samples were put aside since dispatch_deferred last ran */
     EventFunc emit;
     void *emit_context;
