@@ -37,8 +37,8 @@ void stream_print_summary(const Summary *summary, FILE *out)
 
 bool stream_session(Session *session, Output *output, StreamFormat format, FILE *summary_file, GError **error)
 {
-    g_autoptr(Summary) summary =
-        summary_file ? summary_new(&(SummaryOptions){.reader = READER_TEXT, .live = true}) : NULL;
+    SummaryOptions options = {.reader = READER_TEXT, .endless = true, .rolling = format == STREAM_LINES};
+    g_autoptr(Summary) summary = summary_file ? summary_new(&options) : NULL;
     g_autoptr(RecordingWriter) writer =
         format == STREAM_JSON ? recording_writer_new(output->file, output->name) : NULL;
     g_autoptr(GError) run_error = NULL;

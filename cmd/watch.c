@@ -16,7 +16,7 @@ static int open_command_log(char **path, GError **error)
 static bool run_dashboard(const SessionOptions *options, GError **error)
 {
     g_autoptr(Session) session = session_new(options, error);
-    g_autoptr(Summary) summary = summary_new(&(SummaryOptions){.reader = READER_TEXT, .live = true});
+    g_autoptr(Summary) summary = summary_new(&(SummaryOptions){.reader = READER_TEXT, .endless = true});
     bool is_done = session && tui_run_session(session, summary_add, summary, error);
     stream_print_summary(summary, stdout);
     return is_done;

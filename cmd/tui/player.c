@@ -25,7 +25,7 @@ struct Player {
 
 static Summary *live_summary_new(void)
 {
-    return summary_new(&(SummaryOptions){.reader = READER_DASHBOARD, .live = true});
+    return summary_new(&(SummaryOptions){.reader = READER_DASHBOARD, .endless = true, .rolling = true});
 }
 
 static bool follows_clock(const Player *player)

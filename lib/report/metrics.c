@@ -26,7 +26,8 @@ static void service_free(gpointer data)
 Metrics *metrics_new(void)
 {
     Metrics *metrics = g_new0(Metrics, 1);
-    metrics->summary = summary_new(&(SummaryOptions){.reader = READER_METRICS, .live = true});
+    metrics->summary =
+        summary_new(&(SummaryOptions){.reader = READER_METRICS, .endless = true, .rolling = true});
     metrics->services = g_ptr_array_new_with_free_func(service_free);
     metrics->loops = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return metrics;

@@ -34,7 +34,7 @@ static void add_loop_interval(Summary *summary, const Interval *interval, const 
     }
     window_sum_add(&tracked->all, &summary->slice);
     point_sum_add_slice(&summary->merged_point, &summary->slice);
-    if (summary->options.live)
+    if (summary->options.rolling)
         add_recent(summary, tracked);
 }
 
@@ -120,8 +120,8 @@ void summary_add_interval(Summary *summary, const Interval *interval)
         return;
     extend_overview(summary, interval);
     timeline_add(summary->totals.timeline, &summary->merged_point);
-    if (summary->options.live) {
+    if (summary->options.rolling)
         point_sum_push(&summary->merged_point, summary->totals.recent);
+    if (summary->options.endless)
         forget_ended_loops(summary);
-    }
 }

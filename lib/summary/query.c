@@ -32,7 +32,7 @@ bool summary_has_unmeasured(const Summary *summary)
 
 static bool is_rolling(const Summary *summary, Window window)
 {
-    return summary->options.live && window != WINDOW_ALL;
+    return summary->options.rolling && window != WINDOW_ALL;
 }
 
 static void merge_loop(const Summary *summary, const TrackedLoop *tracked, Window window, Figures *figures)

@@ -16,7 +16,7 @@ typedef struct {
     SeenLoop seen; /* likewise */
     TrackedProcess *process;
     WindowSum all;
-    Rolling *rolling; /* NULL unless live, as is `recent` */
+    Rolling *rolling; /* NULL without that option, as is `recent` */
     GArray *recent;
     SeenStall *starting; /* a start-up that is still going on */
     GPtrArray *excused;  /* of Stall, until the interval in which each ended; or NULL */

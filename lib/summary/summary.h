@@ -16,7 +16,7 @@
 #define SUMMARY_TIMELINE_POINTS 720
 #define SUMMARY_RECENT_POINTS 300
 #define SUMMARY_EXCUSED_ONGOING_NS UINT64_C(1000000000) /* an older stall at the END may be a hang */
-#define SUMMARY_ENDED_LOOPS 256                         /* when `live` */
+#define SUMMARY_ENDED_LOOPS 256                         /* when `endless` */
 
 /* Who reads a summary decides how many stalls and stacks it holds. */
 typedef enum { READER_REPORT, READER_DASHBOARD, READER_METRICS, READER_TEXT } SummaryReader;
@@ -24,9 +24,8 @@ typedef enum { READER_REPORT, READER_DASHBOARD, READER_METRICS, READER_TEXT } Su
 /* The zero value keeps everything. */
 typedef struct {
     SummaryReader reader;
-    /* For a view that runs for ever: keeps the rolling windows and the recent points, and forgets the oldest
-     * ended loops, which then count only in the merged figures. */
-    bool live;
+    bool endless; /* forgets the oldest ended loops, which then count only in the merged figures */
+    bool rolling; /* keeps the rolling windows and the recent points */
     /* Summary time; a to_ns of 0 is no end. Intervals and stalls that overlap the range are kept whole. */
     uint64_t from_ns, to_ns;
     /* Leaves out the intervals and stalls that end this soon after their loop's first poll, or the attach. */
@@ -80,8 +79,8 @@ const GPtrArray *summary_notices(const Summary *summary);   /* of Notice * */
 /* Whether part of the target was not measured, so that healthy loops are no verdict on it. */
 bool summary_has_unmeasured(const Summary *summary);
 
-/* Without `live`, every window is WINDOW_ALL. In that window, observed_ns and the time above any delay only
- * grow, to within a bucket's rounding. */
+/* Without `rolling`, every window is WINDOW_ALL. In that window, observed_ns and the time above any delay
+ * only grow, to within a bucket's rounding. */
 Figures *summary_figures(const Summary *summary, const SeenLoop *loop, Window window);
 /* The whole run's stalls, ongoing ones included. */
 StallTally summary_tally(const Summary *summary, const SeenLoop *loop);
@@ -100,5 +99,5 @@ GArray *summary_busy_profile(const Summary *summary);
 
 /* Of Point, all loops merged, over the whole range. Time in which nothing was observed has no point. */
 GArray *summary_timeline(const Summary *summary);
-/* Of Point, one for each of the latest intervals, oldest first. Empty without `live`. */
+/* Of Point, one for each of the latest intervals, oldest first. Empty without `rolling`. */
 GArray *summary_recent(const Summary *summary, const SeenLoop *loop);

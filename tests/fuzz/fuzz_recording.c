@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     FILE *sink = fopen("/dev/null", "we");
     g_autoptr(RecordingWriter) writer = recording_writer_new(sink, "nowhere");
-    g_autoptr(Summary) summary = summary_new(&(SummaryOptions){.live = true});
+    g_autoptr(Summary) summary = summary_new(&(SummaryOptions){.endless = true, .rolling = true});
     for (Event event; recording_reader_next(reader, &event, NULL); event_clear(&event)) {
         summary_add(&event, summary);
         g_assert_true(recording_writer_add(writer, &event, NULL));

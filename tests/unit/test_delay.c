@@ -154,7 +154,7 @@ static void test_whole_and_rolling_windows(void)
     for (guint32 seed = 1; seed <= SEEDS; seed++) {
         g_autoptr(GArray) turns = draw_turns(seed);
         FILE *file = record(turns);
-        g_autoptr(Summary) summary = summarize(file, (SummaryOptions){.live = true});
+        g_autoptr(Summary) summary = summarize(file, (SummaryOptions){.endless = true, .rolling = true});
         fclose(file);
         check_window(summary, WINDOW_ALL, turns, 0, SECONDS);
         check_window(summary, WINDOW_5MIN, turns, 0, SECONDS);
@@ -195,7 +195,7 @@ static void test_a_hang(void)
     g_autoptr(GArray) turns = g_array_new(FALSE, FALSE, sizeof(Turn));
     g_array_append_vals(turns, &(Turn){2500 * NS_PER_MS, 1000 * NS_PER_S}, 1);
     FILE *file = record(turns);
-    g_autoptr(Summary) live = summarize(file, (SummaryOptions){.live = true});
+    g_autoptr(Summary) live = summarize(file, (SummaryOptions){.endless = true, .rolling = true});
     g_autoptr(Summary) cut =
         summarize(file, (SummaryOptions){.from_ns = 5 * NS_PER_S, .to_ns = 8 * NS_PER_S});
     fclose(file);

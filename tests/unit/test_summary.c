@@ -182,7 +182,7 @@ static void test_restart_warmup_and_stop(void)
 static void test_a_live_summary_stays_flat(void)
 {
     const guint seconds = 3000;
-    g_autoptr(Summary) summary = begin((SummaryOptions){.live = true});
+    g_autoptr(Summary) summary = begin((SummaryOptions){.endless = true, .rolling = true});
     feed(summary, stall_at(1, 800, LOAD_MENU));
     for (guint second = 0; second < seconds; second++) {
         add_loop(summary, second + 1);
