@@ -12,7 +12,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "live"))
 
 from harness import LOOPLAG, NODE, TARGETS, Processes, wait_until
-from node_naming import CHURN, attach, favour, judge_churn
+from node_naming import CHURN, LOOP_NICENESS, LOOPLAG_NICENESS, attach, favour, judge_churn
 from truth import Json, stall_during
 
 SAMPLES = 10_000
@@ -67,8 +67,8 @@ def latency(processes: Processes) -> None:
             arrivals.append((time.monotonic_ns(), json.loads(line)))
 
     threading.Thread(target=listen, daemon=True).start()
-    favour(target.pid)
-    favour(watch.pid)
+    favour(target.pid, LOOP_NICENESS)
+    favour(watch.pid, LOOPLAG_NICENESS)
     wait_until(lambda: any(event["type"] == "loop" for _, event in arrivals), "the loop")
     spans = [target.ask(kind, STALL_MS) for _ in range(10) for kind in ("busy", "pbkdf2", "atomics", "exec")]
     watch.terminate()

@@ -13,6 +13,8 @@ from truth import Json
 CHURN = [NODE, "--expose-gc", "--compact-on-every-full-gc", TARGETS / "churn.js"]
 CHURN_LINES = {"inner": {3}, "middle": {4}, "outer": {1, 2, 3, 4, 5, 6}, "(anonymous)": {1, 6}}
 CHURN_CALLERS = {"inner": "middle", "middle": "outer"}
+# At the loop's own priority, looplag or the collector's threads could take half of a stall from it.
+LOOP_NICENESS, LOOPLAG_NICENESS, HELPER_NICENESS = -20, -14, -8
 
 
 def guilty_lines(*paths: Path) -> dict[str, int]:
@@ -21,19 +23,20 @@ def guilty_lines(*paths: Path) -> dict[str, int]:
     return {found[1]: number for number, text in lines if (found := re.search(r"// guilty: (\w+)$", text))}
 
 
-def favour(pid: int) -> None:
-    """Lets a process win the CPU: no line is blamed for a stall spent waiting for one."""
-    for thread in Path(f"/proc/{pid}/task").iterdir():
+def favour(pid: int, niceness: int) -> None:
+    """Lets a process's main thread win the CPU: no line is blamed for a stall spent waiting for one."""
+    for tid in (int(thread.name) for thread in Path(f"/proc/{pid}/task").iterdir()):
         with contextlib.suppress(ProcessLookupError):
-            os.setpriority(os.PRIO_PROCESS, int(thread.name), -20)
+            os.setpriority(os.PRIO_PROCESS, tid, niceness if tid == pid else HELPER_NICENESS)
     with contextlib.suppress(FileNotFoundError):
-        Path(f"/proc/{pid}/autogroup").write_text("-20")
+        Path(f"/proc/{pid}/autogroup").write_text(str(niceness))
 
 
 def attach(processes: Processes, targets: list[Target], *options: str) -> Recorder:
     recorder: Recorder = processes.record(*options, *(target.pid for target in targets), loops=len(targets))
-    for pid in recorder.process.pid, *(target.pid for target in targets):
-        favour(pid)
+    favour(recorder.process.pid, LOOPLAG_NICENESS)
+    for target in targets:
+        favour(target.pid, LOOP_NICENESS)
     return recorder
 
 
