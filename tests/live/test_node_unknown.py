@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
 from harness import NODE, TARGETS
 from node_naming import attach, guilty_lines
 from truth import stall_during
@@ -25,9 +26,10 @@ def disguise(processes, directory):
     return (program, {**os.environ, "LD_PRELOAD": str(copy)}) if libraries else (copy, None)
 
 
-def test_it_says_why_and_guesses_nothing(processes, tmp_path):
+@pytest.mark.parametrize("tier", [[], ["--no-opt"], ["--no-opt", "--no-sparkplug"]], ids=" ".join)
+def test_it_says_why_and_guesses_nothing(processes, tmp_path, tier):
     node, environment = disguise(processes, tmp_path)
-    flags = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
+    flags = ["--perf-basic-prof", "--interpreted-frames-native-stack", *tier]
     bare = processes.target(node, STALLS, env=environment)
     mapped = processes.target(node, *flags, STALLS, env=environment, cwd=tmp_path)
     processes.callback(Path(f"/tmp/perf-{mapped.pid}.map").unlink)

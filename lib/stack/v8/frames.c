@@ -4,8 +4,8 @@
 
 #include "stack/v8/code.h"
 #include "stack/v8/positions.h"
+#include "stack/v8/stack_top.h"
 
-#define RETURN_ADDRESS_REACH_WORDS 8
 #define DECODE_ATTEMPTS 3
 
 enum { REGISTER_BYTECODE_OFFSET = 9, REGISTER_BYTECODE = 12 };
@@ -126,10 +126,8 @@ static const V8Site *site_of_call(const Decoding *decoding, uint64_t return_addr
 /* What runs may have no frame of its own: a small builtin, or a callee in its prologue. */
 static const V8Site *site_on_stack_top(const Decoding *decoding, uint64_t fp, V8Function *function)
 {
-    const RawSample *sample = decoding->sample;
-    uint64_t reach = MIN(fp - sample->registers.value[REGISTER_SP], sample->stack_size), word;
-    for (size_t i = 0; i < MIN(reach / sizeof word, RETURN_ADDRESS_REACH_WORDS); i++) {
-        memcpy(&word, sample->stack + i * sizeof word, sizeof word);
+    for (size_t i = 0; i < v8_stack_top_words(decoding->sample, fp); i++) {
+        uint64_t word = v8_stack_word(decoding->sample, i);
         const V8Site *site = word >> 47 == 0 && !is_fixed_code(decoding, word) && follows_call(decoding, word)
                                  ? site_of_call(decoding, word, function)
                                  : NULL;

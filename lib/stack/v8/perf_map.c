@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "stack/v8/source.h"
+#include "stack/v8/stack_top.h"
 #include "target/descriptor.h"
 
 #define MAX_ENTRIES 500000
@@ -142,4 +143,22 @@ Frame *perf_map_find(PerfMap *map, uint64_t pc)
         return NULL;
     const Entry *entry = g_tree_lookup(map->entries, &(Entry){pc, pc + 1});
     return entry ? parse_name(entry->name) : NULL;
+}
+
+void perf_map_restore_caller(PerfMap *map, const RawSample *sample, Stack **stack)
+{
+    Frame *const *old = (*stack)->frames;
+    guint depth = (*stack)->depth;
+    if (depth < 2 || depth == STACK_MAX_FRAMES || old[0]->kind != FRAME_NATIVE || old[1]->kind != FRAME_JS)
+        return;
+    g_autoptr(Frame) caller = NULL;
+    for (size_t i = 0; !caller && i < v8_stack_top_words(sample, sample->registers.value[REGISTER_FP]); i++)
+        caller = perf_map_find(map, v8_stack_word(sample, i));
+    if (!caller)
+        return;
+    Frame *frames[STACK_MAX_FRAMES] = {old[0], caller};
+    memcpy(frames + 2, old + 1, (depth - 1) * sizeof(Frame *));
+    Stack *whole = stack_new(frames, depth + 1);
+    stack_unref(*stack);
+    *stack = whole;
 }

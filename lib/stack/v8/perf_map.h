@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/frame.h"
+#include "stack/stack_reader.h"
 #include "target/process.h"
 
 typedef struct PerfMap PerfMap;
@@ -17,3 +18,5 @@ void perf_map_add_line(PerfMap *map, const char *line);
 
 /* A new reference, or NULL. It first takes in what was added to the file. */
 Frame *perf_map_find(PerfMap *map, uint64_t pc);
+/* A small builtin keeps no frame, so the unwinder steps over the function that called it. Puts that back. */
+void perf_map_restore_caller(PerfMap *map, const RawSample *sample, Stack **stack);

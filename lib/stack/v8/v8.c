@@ -209,6 +209,8 @@ static void interpret(void *data, const struct script_config *config, const RawS
         g_free(decoder->runtime->label);
         decoder->runtime->label = read_label(&decoder->target, decoder->modules.node, decoder->build);
     }
+    if (decoder->build->unreadable)
+        perf_map_restore_caller(decoder->perf_map, sample, &reading->stack);
     hide_nameless_builtins(decoder->modules.node, &reading->stack);
     node_modules_locate(&decoder->modules, decoder->target.space);
     node_read_place(&decoder->modules, &state, stack, reading);
