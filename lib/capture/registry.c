@@ -4,7 +4,7 @@
 
 #include "model/text.h"
 
-#define MAX_SHARED_FRAMES 16384
+#define MAX_SHARED_FRAMES 4096
 
 static guint identity_hash(gconstpointer data)
 {

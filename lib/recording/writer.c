@@ -8,9 +8,10 @@
 #include "model/slice.h"
 #include "recording/format.h"
 
-/* When either table holds this many, both start again. One line's stacks still fit in the ids left. */
-#define TABLE_ENTRIES 16384
-G_STATIC_ASSERT(TABLE_ENTRIES + STALL_MAX_STACKS * STACK_MAX_FRAMES <= RECORDING_MAX_ID);
+/* A table that holds this many starts again. One line's stacks still fit in the ids left. */
+#define MAX_FRAMES 4096
+#define MAX_STACKS 2048
+G_STATIC_ASSERT(MAX_FRAMES + STALL_MAX_STACKS * STACK_MAX_FRAMES <= RECORDING_MAX_ID);
 
 typedef struct {
     int32_t pid, tid;
@@ -95,10 +96,11 @@ static guint intern_stack(RecordingWriter *writer, const Stack *stack)
 /* One line's worth of stacks, from `first`. */
 static json_t *intern_profile(RecordingWriter *writer, const GArray *profile, guint first)
 {
-    if (MAX(g_hash_table_size(writer->frames), g_hash_table_size(writer->stacks)) >= TABLE_ENTRIES) {
+    bool renumbers_frames = g_hash_table_size(writer->frames) >= MAX_FRAMES;
+    if (renumbers_frames)
         g_hash_table_remove_all(writer->frames);
+    if (renumbers_frames || g_hash_table_size(writer->stacks) >= MAX_STACKS)
         g_hash_table_remove_all(writer->stacks);
-    }
     json_t *pairs = json_array();
     for (guint i = first; i < MIN(profile->len, first + STALL_MAX_STACKS); i++) {
         const WeightedStack *entry = &g_array_index(profile, WeightedStack, i);

@@ -7,7 +7,7 @@
 
 #include "stack/native/debug_info.h"
 
-#define MAX_RULES 8192
+#define MAX_RULES 2048
 #define MAX_OPS 128
 
 struct CfiTable {
