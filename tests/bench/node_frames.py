@@ -78,7 +78,11 @@ def latency(processes: Processes) -> None:
     first, *later = (
         (stall_during(ended, span, target.pid)["at_ns"] - span["end_ns"]) / 1e6 for span in spans
     )
-    print(f"named after: first {first:.1f} ms, then {statistics.median(later):.1f} (max {max(later):.1f})")
+    print(f"named after: first {first:.1f} ms, then a median of {statistics.median(later):.1f}")
+    print(
+        "over 20 ms:",
+        ", ".join(f"stall {i} at {ms:.0f}" for i, ms in enumerate(later, 2) if ms > 20) or "none",
+    )
 
 
 if __name__ == "__main__":

@@ -110,8 +110,11 @@ def main() -> None:
         contest = Contest(rig, servers.node_http(rig), options)
         print_table(["On node:http", *HEADING], node_rows(contest))
     if {LOOPLAG, CPU_PROF} <= contest.losses.keys():
-        half = contest.losses[CPU_PROF].median / 2
-        print(f"\nTarget: at most half of the loss to {CPU_PROF}, {contest.losses[LOOPLAG].against(half)}.")
+        ours, theirs = contest.losses[LOOPLAG], contest.losses[CPU_PROF]
+        verdict = (
+            "met" if ours.high <= theirs.low / 2 else "missed" if ours.low > theirs.high / 2 else "unresolved"
+        )
+        print(f"\nTarget: at most half of the loss to {CPU_PROF}: {verdict}.")
     if not shutil.which("py-spy"):
         sys.exit("py-spy is not installed. Put it on the PATH, or install micromamba, and ./dev fetches it.")
     with new_rig() as rig:
