@@ -133,6 +133,9 @@ def fine_run(tmp_path_factory):
         target, churn = targets = [processes.target(NODE, STALLS), processes.target(*CHURN)]
         recorder = attach(processes, targets, "--threshold", "2ms")
         target.ask("busy", 30)
+        # The first sleep makes looplag read the kernel's symbols, and the heap would move on meanwhile.
+        target.ask("atomics", 30)
+        wait_until(lambda: any("lock" in s["time_ms"] for s in recorder.events("stall")), "the sleep")
         spans = {ms: [target.ask("busy", ms) for _ in range(5)] for ms in (3, 8)}
         for _ in range(15):
             churn.ask("churn", 30)
