@@ -80,7 +80,12 @@ def test_every_turn_is_counted_by_every_hook_that_works(processes):
             wait_for_state(target.pid)
         result = recorder.stop()
         assert recorder.events("run")[0]["hook"] == hook
-        assert {loop["pid"]: loop["turns"] for loop in result["loops"]} == turns
+        counted = {loop["pid"]: loop["turns"] for loop in result["loops"]}
+        assert counted.keys() == turns.keys()
+        for pid, made in turns.items():
+            # A thread that the machine holds up on its way to sleep has a stall there, and so a turn.
+            holdups = sum(stall["pid"] == pid for stall in result["stalls"]) - 1
+            assert made <= counted[pid] <= made + holdups
         assert {s["pid"] for s in result["stalls"] if s["time_ms"].get("sleep", 0) > 25} == set(turns)
 
 
