@@ -119,7 +119,8 @@ void summary_add_interval(Summary *summary, const Interval *interval)
     if (!is_kept)
         return;
     extend_overview(summary, interval);
-    timeline_add(summary->totals.timeline, &summary->merged_point);
+    if (summary->totals.timeline)
+        timeline_add(summary->totals.timeline, &summary->merged_point);
     if (summary->options.rolling)
         point_sum_push(&summary->merged_point, summary->totals.recent);
     if (summary->options.endless)

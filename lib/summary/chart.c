@@ -132,7 +132,7 @@ void timeline_add(Timeline *timeline, const PointSum *interval)
 GArray *timeline_points(const Timeline *timeline)
 {
     GArray *points = g_array_new(FALSE, FALSE, sizeof(Point));
-    for (guint i = 0; i < SUMMARY_TIMELINE_POINTS; i++)
+    for (guint i = 0; timeline && i < SUMMARY_TIMELINE_POINTS; i++)
         if (timeline->steps[i].observed_ns > 0) {
             Point point = point_of(&timeline->steps[i]);
             g_array_append_val(points, point);

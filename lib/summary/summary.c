@@ -5,11 +5,12 @@
 /* A stall's stacks take several KB, so these set the memory of a run that goes on for ever. */
 static const struct {
     guint latest_stalls, longest_stalls, startups, stacks;
+    bool has_timeline;
 } held[] = {
-    [READER_REPORT] = {SUMMARY_LATEST_STALLS, SUMMARY_LONGEST_STALLS, 1000, 50000},
-    [READER_DASHBOARD] = {SUMMARY_LATEST_STALLS, 1000, 20, 10000},
-    [READER_METRICS] = {SUMMARY_LATEST_STALLS, 0, 0, 0},
-    [READER_TEXT] = {0, 20, 20, 0},
+    [READER_REPORT] = {SUMMARY_LATEST_STALLS, SUMMARY_LONGEST_STALLS, 1000, 50000, true},
+    [READER_DASHBOARD] = {SUMMARY_LATEST_STALLS, 1000, 20, 10000, true},
+    [READER_METRICS] = {SUMMARY_LATEST_STALLS, 0, 0, 0, false},
+    [READER_TEXT] = {0, 20, 20, 0, false},
 };
 
 static Totals totals_new(SummaryReader reader)
@@ -20,7 +21,7 @@ static Totals totals_new(SummaryReader reader)
         .culprits = culprits_new(),
         .stall_profile = profile_sum_new(held[reader].stacks),
         .busy_profile = profile_sum_new(held[reader].stacks),
-        .timeline = timeline_new(),
+        .timeline = held[reader].has_timeline ? timeline_new() : NULL,
         .recent = g_array_new(FALSE, FALSE, sizeof(Point)),
     };
 }

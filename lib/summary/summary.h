@@ -18,7 +18,7 @@
 #define SUMMARY_EXCUSED_ONGOING_NS UINT64_C(1000000000) /* an older stall at the END may be a hang */
 #define SUMMARY_ENDED_LOOPS 256                         /* when `endless` */
 
-/* Who reads a summary decides how many stalls and stacks it holds. */
+/* Who reads a summary decides how many stalls and stacks it holds. Only the first two get a timeline. */
 typedef enum { READER_REPORT, READER_DASHBOARD, READER_METRICS, READER_TEXT } SummaryReader;
 
 /* The zero value keeps everything. */
